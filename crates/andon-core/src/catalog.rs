@@ -1,0 +1,62 @@
+//! The sentences that Andon writes for people, in each language.
+
+use std::sync::OnceLock;
+
+pub use fluent_bundle::FluentArgs;
+use fluent_bundle::FluentResource;
+use fluent_bundle::concurrent::FluentBundle;
+
+words! {
+    #[derive(Default)]
+    pub enum Language as "language" {
+        #[default]
+        English = "en",
+        Portuguese = "pt" | "pt-PT",
+        Brazilian = "pt-BR",
+    }
+}
+
+/// A sentence from the catalog: `say!(language, "why-ask", owner = name)`.
+#[macro_export]
+macro_rules! say {
+    ($language:expr, $id:literal $(, $name:ident = $value:expr)* $(,)?) => {
+        $language.say($id, &$crate::catalog::FluentArgs::from_iter::<[(&str, $crate::catalog::Argument); _]>([
+            $((stringify!($name), $crate::catalog::Argument::from($value))),*
+        ]))
+    };
+}
+
+pub type Argument<'a> = fluent_bundle::FluentValue<'a>;
+
+impl Language {
+    pub fn source(self) -> &'static str {
+        match self {
+            Self::English => include_str!("../locales/en.ftl"),
+            Self::Portuguese => include_str!("../locales/pt.ftl"),
+            Self::Brazilian => include_str!("../locales/pt-BR.ftl"),
+        }
+    }
+
+    /// Prefer the [`say!`] macro, whose ids a test checks against the catalogs.
+    pub fn say(self, id: &str, arguments: &FluentArgs) -> String {
+        let bundle = self.bundle();
+        match bundle.get_message(id).and_then(|message| message.value()) {
+            Some(pattern) => bundle.format_pattern(pattern, Some(arguments), &mut Vec::new()).into_owned(),
+            None => id.to_owned(),
+        }
+    }
+
+    fn bundle(self) -> &'static FluentBundle<FluentResource> {
+        static BUNDLES: [OnceLock<FluentBundle<FluentResource>>; Language::ALL.len()] =
+            [const { OnceLock::new() }; _];
+        BUNDLES[self as usize].get_or_init(|| {
+            let mut bundle = FluentBundle::new_concurrent(self.as_str().parse().into_iter().collect());
+            // Isolation marks would end up inside the commands that people copy.
+            bundle.set_use_isolating(false);
+            let resource =
+                FluentResource::try_new(self.source().to_owned()).expect("a test parses every catalog");
+            bundle.add_resource_overriding(resource);
+            bundle
+        })
+    }
+}

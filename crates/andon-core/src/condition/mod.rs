@@ -1,0 +1,329 @@
+//! The one evaluation: why is this card not running?
+//!
+//! [`causes`] decides, and claiming, `explain` and `status` all use it. `wording` turns a cause
+//! into the [`Condition`] that people read. Every open card has a live lease or at least one cause.
+
+mod wording;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::ask::Ask;
+use crate::board::Board;
+use crate::card::{BlockKind, Card, LinkedCard, Status};
+use crate::fleet::{Fleet, Slot};
+use crate::member::{Member, Standing};
+use crate::run::Run;
+use crate::settings::Settings;
+use crate::{authority, ladder};
+
+words! {
+    pub enum ConditionKind as "condition" {
+        Ask = "ask",
+        Budget = "budget",
+        Breaker = "breaker",
+        Hold = "hold",
+        Triage = "triage",
+        Review = "review",
+        Scheduled = "scheduled",
+        Dependency = "dependency",
+        ParentCancelled = "parent_cancelled",
+        Unassigned = "unassigned",
+        UnknownAssignee = "unknown_assignee",
+        Paused = "paused",
+        NoLane = "no_lane",
+        Retry = "retry",
+        Stopping = "stopping",
+        Capacity = "capacity",
+        Resource = "resource",
+        Queued = "queued",
+        LeaseExpired = "lease_expired",
+        Suspended = "suspended",
+        NoCoordinator = "no_coordinator",
+    }
+}
+
+/// One reason why an open card is not running.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Condition {
+    pub kind: ConditionKind,
+    pub since: Time,
+    /// The member who can end it.
+    pub waiting_on: String,
+    /// When a person is next due to hear of it. Null if the alert belongs to another card, or if
+    /// a person has suspended the board.
+    pub next_alert_at: Option<Time>,
+    pub message: String,
+    /// The one line that ends it.
+    pub fix: String,
+    /// Whether it lasts until a person acts.
+    pub stuck: bool,
+    /// For a dependency, the card at the root of the chain.
+    pub root: Option<String>,
+}
+
+/// All that the evaluation looks at. It never reads prose.
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub card: &'a Card,
+    pub board: &'a Board,
+    /// The parents that have not released the card.
+    pub parents: &'a [LinkedCard],
+    pub ask: Option<&'a Ask>,
+    /// The run of a running card.
+    pub run: Option<&'a Run>,
+    pub fleet: &'a Fleet,
+    pub settings: &'a Settings,
+    pub now: Time,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cause<'a> {
+    Ask(&'a Ask),
+    RunsSpent,
+    Breaker,
+    Hold,
+    /// In `todo` with no parent to wait for, as a card imported without its links is.
+    Unreleased,
+    Triage,
+    Review,
+    ScheduledFor(Time),
+    /// Scheduled with a note and no time.
+    Parked,
+    Parent(&'a LinkedCard),
+    CancelledParent(&'a LinkedCard),
+    Unassigned,
+    /// The assignee has left the roster, or can no longer do the card.
+    Unfit(String),
+    Paused,
+    NoLane(&'a Member),
+    Retry(Time),
+    /// The worker of the card's last run may still be alive.
+    Stopping,
+    FleetFull,
+    AgentFull(i64),
+    WorkdirHeld(&'a Slot),
+    Queued,
+    LeaseExpired(Time),
+    Suspended,
+    /// Nothing acts on deadlines. `overdue` says that this card's own has passed.
+    NoCoordinator {
+        overdue: bool,
+    },
+}
+
+/// Every reason why the card is not running, the most telling first.
+pub fn causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
+    let Facts { card, now, .. } = *facts;
+    if !card.status.is_open() || facts.run.is_some_and(|run| run.is_live(now)) {
+        return Vec::new();
+    }
+    let mut causes = own_causes(facts);
+    causes.extend(facts.parents.iter().map(|parent| match parent.status {
+        Status::Archived => Cause::CancelledParent(parent),
+        _ => Cause::Parent(parent),
+    }));
+    if !facts.board.is_active() {
+        causes.push(Cause::Suspended);
+    }
+    if card.status == Status::Ready && causes.is_empty() {
+        causes.push(Cause::Queued);
+    }
+    if !facts.fleet.coordinator.present && causes.iter().any(|cause| cause.next_alert(facts).is_some()) {
+        let overdue = causes.iter().any(|cause| cause.timer().is_some_and(|at| at <= now));
+        causes.push(Cause::NoCoordinator { overdue });
+    }
+    causes
+}
+
+pub fn conditions(facts: &Facts) -> Vec<Condition> {
+    causes(facts).iter().map(|cause| cause.condition(facts)).collect()
+}
+
+fn own_causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
+    let card = facts.card;
+    let spent = card.runs_are_spent(facts.settings);
+    let cause = match (card.status, facts.ask) {
+        (Status::Blocked, _) if spent && card.block_kind == Some(BlockKind::Budget) => Cause::RunsSpent,
+        (_, Some(ask)) => Cause::Ask(ask),
+        (Status::Blocked, _) if card.block_kind == Some(BlockKind::Breaker) => Cause::Breaker,
+        (Status::Blocked, _) => Cause::Hold,
+        (Status::Triage, _) => Cause::Triage,
+        (Status::Review, _) => Cause::Review,
+        (Status::Scheduled, _) => card.scheduled_for.map_or(Cause::Parked, Cause::ScheduledFor),
+        (Status::Running, _) => {
+            Cause::LeaseExpired(facts.run.map_or(card.status_since, |run| run.lease_until))
+        }
+        (Status::Todo, _) if facts.parents.is_empty() => Cause::Unreleased,
+        (Status::Ready, _) if spent => Cause::RunsSpent,
+        (Status::Ready, _) => return queue_causes(facts),
+        (Status::Todo | Status::Done | Status::Archived, _) => return Vec::new(),
+    };
+    vec![cause]
+}
+
+/// What stands between a ready card and its next run.
+fn queue_causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
+    let Facts { card, fleet, settings, now, .. } = *facts;
+    let mut causes = Vec::from_iter(assignee_cause(facts));
+    causes.extend(card.retry_at.filter(|at| *at > now).map(Cause::Retry));
+    if fleet.slots.iter().any(|slot| slot.card_id == card.id) {
+        causes.push(Cause::Stopping);
+    } else if card.workdir.is_some() {
+        causes.extend(fleet.slots.iter().find(|slot| slot.workdir == card.workdir).map(Cause::WorkdirHeld));
+    }
+    if fleet.slots.len() as i64 >= settings.kanban.max_in_progress {
+        causes.push(Cause::FleetFull);
+    } else if let Some(agent) = &card.assignee {
+        let taken = fleet.slots.iter().filter(|slot| slot.agent == *agent).count() as i64;
+        causes.extend(settings.slots_of(agent).filter(|most| taken >= *most).map(Cause::AgentFull));
+    }
+    causes
+}
+
+fn assignee_cause<'a>(facts: &Facts<'a>) -> Option<Cause<'a>> {
+    let Some(name) = &facts.card.assignee else {
+        return Some(Cause::Unassigned);
+    };
+    let Some(agent) = facts.fleet.member(name) else {
+        return Some(Cause::Unfit("is not on the roster".into()));
+    };
+    match authority::lack(facts.card, agent, facts.board, facts.settings) {
+        Some(lack) => Some(Cause::Unfit(lack)),
+        None if agent.status == Standing::Paused => Some(Cause::Paused),
+        None if !facts.fleet.is_served(agent, facts.now) => Some(Cause::NoLane(agent)),
+        None => None,
+    }
+}
+
+impl Cause<'_> {
+    /// Whether a claim is refused. The causes that don't refuse are those that a claim disproves.
+    pub fn refuses_claim(&self) -> bool {
+        !matches!(self, Self::Queued | Self::NoLane(_) | Self::NoCoordinator { .. })
+    }
+
+    /// Whether it holds every card of the same agent, so that a claim need not look at the others.
+    pub fn holds_the_agent(&self) -> bool {
+        matches!(self, Self::FleetFull | Self::AgentFull(_) | Self::Paused)
+    }
+
+    /// Whether it lasts until a person acts.
+    pub fn is_stuck(&self) -> bool {
+        match self {
+            Self::ScheduledFor(_) | Self::Parent(_) | Self::Retry(_) | Self::LeaseExpired(_) => false,
+            Self::Stopping | Self::FleetFull | Self::AgentFull(_) | Self::WorkdirHeld(_) | Self::Queued => {
+                false
+            }
+            Self::NoCoordinator { overdue } => *overdue,
+            _ => true,
+        }
+    }
+
+    /// The moment at which it ends by itself, if it has one.
+    fn timer(&self) -> Option<Time> {
+        match self {
+            Self::ScheduledFor(at) | Self::Retry(at) | Self::LeaseExpired(at) => Some(*at),
+            _ => None,
+        }
+    }
+
+    pub fn since(&self, facts: &Facts) -> Time {
+        match self {
+            Self::Ask(ask) => ask.opened_at,
+            Self::LeaseExpired(at) => *at,
+            Self::Suspended => facts.board.status_since,
+            Self::NoCoordinator { .. } => {
+                facts.fleet.coordinator.last_pass_at.unwrap_or(facts.card.status_since)
+            }
+            _ => facts.card.status_since,
+        }
+    }
+
+    /// A healthy wait is quiet until its timer has passed, and a chain alerts only at its root.
+    fn next_alert(&self, facts: &Facts) -> Option<Time> {
+        let Facts { board, settings, now, .. } = *facts;
+        let start = self.timer().unwrap_or(self.since(facts)).max(board.status_since);
+        match self {
+            _ if !board.is_active() => None,
+            Self::Parent(_) | Self::NoCoordinator { .. } => None,
+            Self::Ask(_) | Self::RunsSpent => Some(ladder::next_reminder(start, now, settings)),
+            _ => Some(ladder::next_alert(start + settings.guards.alert_after, now, settings)),
+        }
+    }
+
+    pub fn kind(&self, facts: &Facts) -> ConditionKind {
+        match self {
+            Self::Ask(_) if facts.card.block_kind == Some(BlockKind::Budget) => ConditionKind::Budget,
+            Self::Ask(_) => ConditionKind::Ask,
+            Self::RunsSpent => ConditionKind::Budget,
+            Self::Breaker => ConditionKind::Breaker,
+            Self::Hold | Self::Unreleased => ConditionKind::Hold,
+            Self::Triage => ConditionKind::Triage,
+            Self::Review => ConditionKind::Review,
+            Self::ScheduledFor(_) | Self::Parked => ConditionKind::Scheduled,
+            Self::Parent(_) => ConditionKind::Dependency,
+            Self::CancelledParent(_) => ConditionKind::ParentCancelled,
+            Self::Unassigned => ConditionKind::Unassigned,
+            Self::Unfit(_) => ConditionKind::UnknownAssignee,
+            Self::Paused => ConditionKind::Paused,
+            Self::NoLane(_) => ConditionKind::NoLane,
+            Self::Retry(_) => ConditionKind::Retry,
+            Self::Stopping => ConditionKind::Stopping,
+            Self::FleetFull | Self::AgentFull(_) => ConditionKind::Capacity,
+            Self::WorkdirHeld(_) => ConditionKind::Resource,
+            Self::Queued => ConditionKind::Queued,
+            Self::LeaseExpired(_) => ConditionKind::LeaseExpired,
+            Self::Suspended => ConditionKind::Suspended,
+            Self::NoCoordinator { .. } => ConditionKind::NoCoordinator,
+        }
+    }
+
+    pub fn condition(&self, facts: &Facts) -> Condition {
+        let card = facts.card;
+        let waiting_on = match self {
+            Self::Queued | Self::Stopping | Self::AgentFull(_) => {
+                card.assignee.as_ref().unwrap_or(&card.owner)
+            }
+            Self::WorkdirHeld(slot) => &slot.agent,
+            _ => &card.owner,
+        };
+        Condition {
+            kind: self.kind(facts),
+            since: self.since(facts),
+            waiting_on: waiting_on.clone(),
+            next_alert_at: self.next_alert(facts),
+            message: wording::message(self, facts),
+            fix: wording::fix(self, facts),
+            stuck: self.is_stuck(),
+            root: match self {
+                Self::Parent(parent) => Some(parent.id.clone()),
+                _ => None,
+            },
+        }
+    }
+}
+
+/// The dependency of the card in `facts` on `root`, the card at the far end of a chain of parents.
+/// Nothing if `root` only waits for parents of its own, and so is no root after all.
+pub fn behind(facts: &Facts, root: &Facts) -> Option<Condition> {
+    let causes = causes(root);
+    let own = || causes.iter().filter(|cause| !matches!(cause, Cause::Parent(_)));
+    if !root.parents.is_empty() && root.run.is_none() && own().all(|cause| matches!(cause, Cause::Suspended))
+    {
+        return None;
+    }
+    let stuck = own().any(Cause::is_stuck);
+    let reason = own().find(|cause| cause.is_stuck() == stuck).map(|cause| cause.condition(root));
+    let agent = root.run.map_or(&root.card.owner, |run| &run.agent_name);
+    Some(Condition {
+        kind: ConditionKind::Dependency,
+        since: facts.card.status_since,
+        waiting_on: reason.as_ref().map_or(agent, |reason| &reason.waiting_on).clone(),
+        next_alert_at: reason.as_ref().and_then(|reason| reason.next_alert_at),
+        message: wording::behind(root, reason.as_ref(), agent),
+        fix: reason.map_or_else(|| format!("andon log {}", root.card.id), |reason| reason.fix),
+        stuck,
+        root: Some(root.card.id.clone()),
+    })
+}

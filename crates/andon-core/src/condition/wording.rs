@@ -1,0 +1,118 @@
+//! The sentence and the command that go with each cause.
+
+use super::{Cause, Condition, Facts};
+use crate::ask::Question;
+use crate::card::BlockKind;
+use crate::member::EXTERNAL;
+use crate::{Time, text};
+
+pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
+    let Facts { card, board, settings, .. } = *facts;
+    let language = settings.language;
+    let owner = card.owner.as_str();
+    let agent = card.assignee.as_deref().unwrap_or_default();
+    let reason = || brief(card.block_reason.as_deref().unwrap_or_default());
+    let local = |at: &Time| at.local(&settings.zone.0);
+    let sentence = match cause {
+        Cause::Ask(ask) => say!(language, "why-ask", owner = owner, need = need(&ask.question)),
+        Cause::RunsSpent => say!(language, "why-runs-spent", runs = card.run_allowance(settings)),
+        Cause::Breaker => say!(language, "why-breaker", reason = reason()),
+        Cause::Hold => {
+            say!(
+                language,
+                "why-hold",
+                kind = card.block_kind.unwrap_or(BlockKind::Other).as_str(),
+                reason = reason()
+            )
+        }
+        Cause::Unreleased => say!(language, "why-unreleased"),
+        Cause::Triage => say!(language, "why-triage", owner = owner),
+        Cause::Review => say!(language, "why-review", owner = owner),
+        Cause::ScheduledFor(at) => say!(language, "why-scheduled", at = local(at), note = reason()),
+        Cause::Parked => say!(language, "why-parked", owner = owner, note = reason()),
+        Cause::Parent(parent) => say!(language, "why-parent", id = &parent.id, title = brief(&parent.title)),
+        Cause::CancelledParent(parent) => {
+            say!(language, "why-cancelled-parent", id = &parent.id, title = brief(&parent.title))
+        }
+        Cause::Unassigned => say!(language, "why-unassigned"),
+        Cause::Unfit(lack) => say!(language, "why-unfit", agent = agent, lack = lack),
+        Cause::Paused => say!(language, "why-paused", agent = agent),
+        Cause::NoLane(_) => say!(language, "why-no-lane", agent = agent),
+        Cause::Retry(at) => say!(language, "why-retry", at = local(at)),
+        Cause::Stopping => say!(language, "why-stopping"),
+        Cause::FleetFull => say!(language, "why-fleet-full", slots = settings.kanban.max_in_progress),
+        Cause::AgentFull(slots) => say!(language, "why-agent-full", agent = agent, slots = *slots),
+        Cause::WorkdirHeld(slot) => say!(language, "why-workdir-held", id = &slot.card_id),
+        Cause::Queued => say!(language, "why-queued", agent = agent),
+        Cause::LeaseExpired(at) => say!(language, "why-lease-expired", at = local(at)),
+        Cause::Suspended if board.archived => say!(language, "why-board-archived", board = &board.slug),
+        Cause::Suspended => {
+            say!(language, "why-suspended", board = &board.slug, status = board.status.as_str())
+        }
+        Cause::NoCoordinator { .. } => say!(language, "why-no-coordinator"),
+    };
+    sentence.trim_end().to_owned()
+}
+
+/// Only ids and checked names go into these commands, so they are safe to paste into a shell.
+pub(super) fn fix(cause: &Cause, facts: &Facts) -> String {
+    let Facts { card, board, settings, .. } = *facts;
+    let id = &card.id;
+    let agent = card.assignee.as_deref().unwrap_or_default();
+    match cause {
+        Cause::Ask(ask) => format!("andon answer {id} {}", sample_answer(&ask.question)),
+        Cause::RunsSpent => {
+            format!("andon edit {id} --max-runs {}", card.runs_used + settings.kanban.max_runs)
+        }
+        Cause::Breaker | Cause::Hold | Cause::ScheduledFor(_) | Cause::Parked | Cause::Retry(_) => {
+            format!("andon unblock {id}")
+        }
+        Cause::Unreleased | Cause::Triage => format!("andon promote {id}"),
+        Cause::Review => format!("andon complete {id}"),
+        Cause::Parent(parent) => format!("andon explain {}", parent.id),
+        Cause::CancelledParent(parent) => format!("andon unlink {id} --after {}", parent.id),
+        Cause::Unassigned | Cause::Unfit(_) => format!("andon assign {id} AGENT"),
+        Cause::Paused => format!("andon member resume {agent}"),
+        Cause::NoLane(member)
+            if settings.agents.get(&*member.name).is_some_and(|known| known.runtime() != EXTERNAL) =>
+        {
+            "andon serve".to_owned()
+        }
+        Cause::NoLane(_) | Cause::Queued => format!("andon claim --agent {agent} --task {id}"),
+        Cause::Stopping => format!("andon log {id}"),
+        Cause::FleetFull | Cause::AgentFull(_) => format!("andon edit {id} --priority {}", card.priority + 1),
+        Cause::WorkdirHeld(slot) => format!("andon reclaim {}", slot.card_id),
+        Cause::LeaseExpired(_) => format!("andon reclaim {id}"),
+        Cause::Suspended if board.archived => format!("andon boards unarchive {}", board.slug),
+        Cause::Suspended => format!("andon board-status {} active", board.slug),
+        Cause::NoCoordinator { .. } => "andon serve".to_owned(),
+    }
+}
+
+pub(super) fn behind(root: &Facts, reason: Option<&Condition>, agent: &str) -> String {
+    let language = root.settings.language;
+    let reason =
+        reason.map_or_else(|| say!(language, "why-running", agent = agent), |reason| reason.message.clone());
+    say!(language, "why-behind", id = &root.card.id, title = brief(&root.card.title), reason = reason)
+}
+
+fn need(question: &Question) -> String {
+    let options =
+        question.options.iter().map(|choice| format!("{} — {}", choice.letter, brief(&choice.label)));
+    match options.collect::<Vec<_>>() {
+        options if options.is_empty() => brief(&question.need),
+        options => format!("{} ({})", brief(&question.need), options.join("; ")),
+    }
+}
+
+fn sample_answer(question: &Question) -> String {
+    match (question.options.first(), question.reply_words.first()) {
+        (Some(choice), _) => choice.letter.clone(),
+        (None, Some(word)) => word.clone(),
+        (None, None) => "\"<your answer>\"".to_owned(),
+    }
+}
+
+fn brief(prose: &str) -> String {
+    text::clip(&text::one_line(prose), 300)
+}

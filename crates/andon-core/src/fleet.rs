@@ -1,0 +1,71 @@
+//! The facts that are the same for every card: who is there to work, and who is busy.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::board::Board;
+use crate::member::Member;
+use crate::{Period, Time};
+
+/// How often a lane says that it is there.
+pub const LANE_BEAT: Period = Period::seconds(5);
+/// How long a lane or the coordinator may be silent before it counts as gone.
+pub const SILENCE: Period = Period::seconds(15);
+/// An agent that claims its own cards counts as present for this long after it asked for one.
+const OUTSIDE_SILENCE: Period = Period::minutes(10);
+
+#[derive(Clone, Debug, Default)]
+pub struct Fleet {
+    pub members: Vec<Member>,
+    pub boards: Vec<Board>,
+    pub lanes: Vec<Lane>,
+    pub slots: Vec<Slot>,
+    pub coordinator: Coordinator,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Lane {
+    pub name: String,
+    pub agents: Vec<String>,
+    pub seen_at: Time,
+}
+
+/// A run that counts against `max_in_progress`.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    pub card_id: String,
+    pub agent: String,
+    pub workdir: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Coordinator {
+    /// Whether one has passed lately.
+    pub present: bool,
+    pub holder: Option<String>,
+    pub last_pass_at: Option<Time>,
+}
+
+impl Coordinator {
+    pub fn new(holder: Option<String>, last_pass_at: Option<Time>, now: Time) -> Self {
+        let present = holder.is_some() && last_pass_at.is_some_and(|at| now - at < SILENCE);
+        Self { present, holder, last_pass_at }
+    }
+}
+
+impl Fleet {
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members.iter().find(|member| member.name == name)
+    }
+
+    pub fn board(&self, slug: &str) -> Option<&Board> {
+        self.boards.iter().find(|board| board.slug == slug)
+    }
+
+    /// Whether anything is likely to claim a card for the agent.
+    pub fn is_served(&self, agent: &Member, now: Time) -> bool {
+        self.lanes.iter().any(|lane| now - lane.seen_at < SILENCE && lane.agents.contains(&agent.name))
+            || self.slots.iter().any(|slot| slot.agent == agent.name)
+            || agent.asked_at.is_some_and(|at| now - at < OUTSIDE_SILENCE)
+    }
+}

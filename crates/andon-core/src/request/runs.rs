@@ -1,0 +1,162 @@
+//! Operations of workers and lanes.
+
+use crate::card::{BlockKind, Card};
+use crate::history::Verdict;
+use crate::run::{Metadata, Outcome, Run};
+
+requests! {
+    /// Take the next ready card, or a named one. With nothing to take, HTTP answers 204.
+    pub struct Claim {
+        /// Claim for this agent. The default is the caller or, for a person, any agent.
+        pub agent: Option<String>,
+        /// Claim for any agent with this runtime.
+        pub runtime: Option<String>,
+        /// Claim as this lane, for the agents that it has announced.
+        pub lane: Option<String>,
+        pub board: Option<String>,
+        pub task_id: Option<String>,
+        pub lease_minutes: Option<i64>,
+        pub lease_seconds: Option<i64>,
+        pub wakeup: Option<Reference>,
+        /// Wait up to this many seconds for a card.
+        pub wait: Option<f64>,
+    }
+
+    /// Renew the lease of a card's run, and report its counters.
+    pub struct Heartbeat {
+        pub id: String,
+        pub run_id: Option<i64>,
+        pub tokens: Option<i64>,
+        pub turns: Option<i64>,
+        pub lease_minutes: Option<i64>,
+        pub note: Option<String>,
+    }
+
+    /// Close a card's run. An agent needs its live run for that.
+    pub struct Finish {
+        pub id: String,
+        /// A number names the run, and the request is refused if that run has ended. Other text
+        /// is kept as an outside lane's own name for the run.
+        pub run_id: Option<Reference>,
+        /// `done`, `blocked`, `budget` or `partial`.
+        pub outcome: Option<Outcome>,
+        /// The result, or the reason for a block.
+        pub result: Option<String>,
+        /// The hand-off for the next agent. The default is the result.
+        pub summary: Option<String>,
+        #[schema(value_type = Option<Object>)]
+        pub metadata: Option<Metadata>,
+        pub block_kind: Option<BlockKind>,
+        pub verification: Option<NewVerification>,
+        pub tokens: Option<i64>,
+        pub turns: Option<i64>,
+    }
+
+    pub struct NewVerification {
+        pub kind: Option<String>,
+        pub check: String,
+        pub result: Verdict,
+        pub evidence: Option<String>,
+    }
+
+    /// Get the briefing for a card's worker. For that worker it also marks the comments as read.
+    pub struct GetContext {
+        pub id: String,
+    }
+
+    /// End one card's run and put it back in the queue or, with no card, every expired run.
+    pub struct Reclaim {
+        pub task_id: Option<String>,
+        pub reason: Option<String>,
+    }
+
+    /// Announce a lane and the agents that it runs. With no agents, the lane has stopped.
+    pub struct LaneBeat {
+        pub name: String,
+        pub agents: Vec<String>,
+    }
+
+    /// Read a run.
+    pub struct ShowRun {
+        pub run_id: i64,
+        /// Wait up to this many seconds for it to end.
+        pub wait: Option<f64>,
+    }
+
+    /// Renew a run for the lane that supervises it, and add to its log.
+    pub struct RenewRun {
+        pub run_id: i64,
+        pub output: String,
+    }
+
+    /// Report that all of a run's processes are gone, which frees its slot.
+    pub struct ReportExit {
+        pub run_id: i64,
+        /// What that means, if the worker has not closed its card.
+        pub outcome: Option<Outcome>,
+        pub error: Option<String>,
+        pub exit_code: Option<i64>,
+        /// The last of the log.
+        pub output: String,
+    }
+
+    /// Read what a card's workers printed.
+    pub struct ReadLog {
+        pub id: String,
+        /// Start at this byte, such as the `offset` of an earlier reply.
+        pub offset: i64,
+    }
+}
+
+replies! {
+    /// A number or a name.
+    #[serde(untagged)]
+    pub enum Reference {
+        Number(i64),
+        Text(String),
+    }
+
+    pub struct Claimed {
+        pub card: Card,
+        pub run: Run,
+        /// A token for this run alone. It dies with the run.
+        pub token: String,
+        /// The worker's briefing, for a lane.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub context: Option<String>,
+    }
+
+    pub struct RunReply {
+        pub run: Run,
+    }
+
+    pub struct ContextReply {
+        pub context: String,
+    }
+
+    pub struct Reclaimed {
+        pub reclaimed: i64,
+    }
+
+    pub struct Log {
+        pub log: String,
+        /// Where the log ends.
+        pub offset: i64,
+    }
+}
+
+impl Reference {
+    pub fn number(&self) -> Option<i64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Text(text) => text.parse().ok(),
+        }
+    }
+
+    pub fn into_text(self) -> String {
+        match self {
+            Self::Number(number) => number.to_string(),
+            Self::Text(text) => text,
+        }
+    }
+}

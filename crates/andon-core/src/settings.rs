@@ -1,0 +1,332 @@
+//! `andon.toml`. Every key is optional, and a key that Andon doesn't know is an error.
+
+use std::collections::BTreeMap;
+
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::catalog::Language;
+use crate::error::unreadable;
+use crate::member::EXTERNAL;
+use crate::{Error, ErrorKind, Period, Result, limits, text};
+
+/// The runtime whose worker is any program that the settings name.
+pub const COMMAND: &str = "command";
+const RUNTIMES: &[&str] = &[COMMAND, EXTERNAL, "hermes", "claude-code", "codex"];
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub language: Language,
+    pub telegram: Telegram,
+    pub waits: Waits,
+    pub guards: Guards,
+    pub infra_failures: InfraFailures,
+    pub kanban: Kanban,
+    pub boards: BTreeMap<Name, BoardSettings>,
+    pub people: BTreeMap<Name, Person>,
+    pub agents: BTreeMap<Name, Agent>,
+    /// The repos that coding cards may name, each with its path or URL.
+    pub repos: BTreeMap<String, String>,
+    /// The zone in which times are shown and read. Whoever loads the settings fills it in.
+    #[serde(skip)]
+    pub zone: Zone,
+}
+
+#[derive(Clone, Debug)]
+pub struct Zone(pub TimeZone);
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self(TimeZone::UTC)
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Telegram {
+    pub owner_ids: BTreeMap<Name, i64>,
+    pub api_url: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Waits {
+    pub default_owner: Name,
+    pub reminders: Vec<Period>,
+    pub escalate_after: Period,
+    pub escalate_to: Option<Name>,
+    pub digest: Period,
+    pub require_structured_ask: bool,
+}
+
+impl Default for Waits {
+    fn default() -> Self {
+        Self {
+            default_owner: Name("sponsor".into()),
+            reminders: vec![Period::minutes(30), Period::hours(2)],
+            escalate_after: Period::hours(8),
+            escalate_to: None,
+            digest: Period::days(1),
+            require_structured_ask: true,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Guards {
+    pub alert_after: Period,
+}
+
+impl Default for Guards {
+    fn default() -> Self {
+        Self { alert_after: Period::minutes(30) }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InfraFailures {
+    pub undo_budget: UndoBudget,
+}
+
+/// How many of a card's runs may end through the host's fault before the card is parked.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct UndoBudget {
+    pub count: i64,
+    pub window: Period,
+}
+
+impl Default for UndoBudget {
+    fn default() -> Self {
+        Self { count: 2, window: Period::hours(24) }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Kanban {
+    pub failure_limit: i64,
+    pub retry_delay: Period,
+    pub max_in_progress: i64,
+    pub max_in_progress_per_profile: Option<i64>,
+    pub max_runs: i64,
+    pub max_runtime: Period,
+    /// The lease of a claim from outside that asks for none.
+    pub lease: Period,
+    /// The longest lease that a claim may ask for.
+    pub dispatch_stale_timeout_seconds: Period,
+    /// Whether `serve` runs a lane of its own.
+    pub dispatch_in_gateway: bool,
+    pub worker_log_rotate_bytes: i64,
+    /// How long a worker that has closed its card may take to exit.
+    pub exit_grace: Period,
+}
+
+impl Default for Kanban {
+    fn default() -> Self {
+        Self {
+            failure_limit: 2,
+            retry_delay: Period::seconds(10),
+            max_in_progress: 4,
+            max_in_progress_per_profile: None,
+            max_runs: 20,
+            max_runtime: Period::hours(4),
+            lease: Period::minutes(60),
+            dispatch_stale_timeout_seconds: Period::hours(4),
+            dispatch_in_gateway: true,
+            worker_log_rotate_bytes: 2 * 1024 * 1024,
+            exit_grace: Period::seconds(30),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BoardSettings {
+    pub waits: BoardWaits,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BoardWaits {
+    pub default_owner: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Person {
+    pub description: Option<String>,
+    pub team: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agent {
+    pub runtime: Option<String>,
+    /// The program and its arguments. A relative path starts at the folder of the settings.
+    pub command: Vec<String>,
+    /// The variables that reach the worker, beside `PATH`, `HOME` and the locale.
+    pub env: Vec<String>,
+    pub provider: Option<String>,
+    pub profile: Option<String>,
+    pub description: Option<String>,
+    pub team: Option<Name>,
+    pub lead: Option<bool>,
+    pub capabilities: Option<Vec<Name>>,
+    pub max_in_progress: Option<i64>,
+}
+
+impl Agent {
+    pub fn runtime(&self) -> &str {
+        self.runtime.as_deref().unwrap_or(if self.command.is_empty() { EXTERNAL } else { COMMAND })
+    }
+
+    fn check(&self) -> Result<()> {
+        let runtime = self.runtime();
+        // An outside runtime may have any name, but this one looks like a slip of the finger.
+        if !RUNTIMES.contains(&runtime)
+            && (!self.command.is_empty() || text::nearest(runtime, RUNTIMES).is_some())
+        {
+            return Err(Error::unknown("runtime", runtime, RUNTIMES));
+        }
+        if runtime == COMMAND && self.command.is_empty() {
+            return Err(Error::invalid("there is no command to run")
+                .hint("Add one, such as command = [\"./work.sh\"]."));
+        }
+        limits::within("max_in_progress", self.max_in_progress, 1, 100_000)
+    }
+}
+
+/// The name of a member, board, team or capability, in its stored form.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name(pub String);
+
+impl std::ops::Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::borrow::Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        limits::name("member, board or team", &String::deserialize(deserializer)?)
+            .map(Name)
+            .map_err(de::Error::custom)
+    }
+}
+
+/// Reads a TOML file's text, naming the line of any fault.
+pub fn read_toml<T: de::DeserializeOwned>(source: &str) -> Result<T> {
+    toml::from_str(source).map_err(|error| {
+        let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
+        unreadable(error.message()).at(format_args!("line {}", before.matches('\n').count() + 1))
+    })
+}
+
+impl Settings {
+    pub fn parse(source: &str) -> Result<Self> {
+        let settings: Self = read_toml(source)?;
+        settings.check().map_err(|error| error.with_kind(ErrorKind::Invalid))?;
+        Ok(settings)
+    }
+
+    fn check(&self) -> Result<()> {
+        let kanban = &self.kanban;
+        for (key, value) in [
+            ("kanban.failure_limit", Some(kanban.failure_limit)),
+            ("kanban.max_in_progress", Some(kanban.max_in_progress)),
+            ("kanban.max_in_progress_per_profile", kanban.max_in_progress_per_profile),
+            ("kanban.max_runs", Some(kanban.max_runs)),
+            ("kanban.worker_log_rotate_bytes", Some(kanban.worker_log_rotate_bytes)),
+            ("kanban.max_runtime", Some(kanban.max_runtime.as_seconds())),
+            ("kanban.lease", Some(kanban.lease.as_seconds())),
+            (
+                "kanban.dispatch_stale_timeout_seconds",
+                Some(kanban.dispatch_stale_timeout_seconds.as_seconds()),
+            ),
+            ("waits.digest", Some(self.waits.digest.as_seconds())),
+            ("guards.alert_after", Some(self.guards.alert_after.as_seconds())),
+        ] {
+            limits::within(key, value, 1, 1_000_000_000)?;
+        }
+        for (name, agent) in &self.agents {
+            agent.check().map_err(|error| error.at(format_args!("agents.{}", name.0)))?;
+            if self.named_people().any(|person| person == name) {
+                return Err(Error::invalid(format!("\"{}\" is named as both a person and an agent", name.0))
+                    .hint("Give one of them another name."));
+            }
+        }
+        Ok(())
+    }
+
+    /// Everyone whom the settings treat as a person. A name may come more than once.
+    pub fn named_people(&self) -> impl Iterator<Item = &Name> {
+        [&self.waits.default_owner]
+            .into_iter()
+            .chain(&self.waits.escalate_to)
+            .chain(self.people.keys())
+            .chain(self.telegram.owner_ids.keys())
+            .chain(self.boards.values().filter_map(|board| board.waits.default_owner.as_ref()))
+    }
+
+    /// The person who owns the board's cards, unless a card names another.
+    pub fn owner_of(&self, board: &str) -> &str {
+        self.boards
+            .get(board)
+            .and_then(|board| board.waits.default_owner.as_ref())
+            .unwrap_or(&self.waits.default_owner)
+    }
+
+    /// How many runs one agent may have at once, if that is limited.
+    pub fn slots_of(&self, agent: &str) -> Option<i64> {
+        self.agents
+            .get(agent)
+            .and_then(|agent| agent.max_in_progress)
+            .or(self.kanban.max_in_progress_per_profile)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(source: &str) -> String {
+        Settings::parse(source).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_mistyped_key_gets_its_line_and_a_suggestion() {
+        assert_eq!(
+            refusal("[kanban]\nfailure_limt = 3"),
+            "line 2: unknown field \"failure_limt\". Did you mean \"failure_limit\"?"
+        );
+        assert_eq!(
+            refusal("[agents.scout]\nruntime = \"comand\""),
+            "agents.scout: unknown runtime \"comand\". Did you mean \"command\"?"
+        );
+    }
+
+    #[test]
+    fn no_limit_can_be_switched_off() {
+        assert!(refusal("kanban.max_in_progress = 0").contains("from 1 to"));
+        assert!(refusal("kanban.max_runtime = \"0s\"").contains("from 1 to"));
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same() {
+        let settings =
+            Settings::parse("\u{feff}[waits]\r\ndefault_owner = \"Zoë\"\r\ndigest = \"Weekly\"\r\n").unwrap();
+        assert_eq!((&*settings.waits.default_owner, settings.waits.digest), ("zoe", Period::days(7)));
+    }
+}
