@@ -1,1 +1,49 @@
+//! Sends a request through the local door or over HTTP. Callers can't tell which.
 
+mod http;
+pub mod wire;
+
+use andon_core::Result;
+use andon_core::authority::Credential;
+use andon_core::request::{Operation, Reply, Request};
+use andon_store::Store;
+pub use http::web_client;
+
+#[derive(Clone)]
+pub struct Client(Door);
+
+#[derive(Clone)]
+enum Door {
+    Local(Store, Credential),
+    Http(http::Server, Option<String>),
+}
+
+impl Client {
+    pub fn local(store: Store, credential: Credential) -> Self {
+        Self(Door::Local(store, credential))
+    }
+
+    /// `url` is `http://`, `https://`, or `unix:` and the path of a lane's socket.
+    pub fn remote(url: &str, token: Option<String>) -> Result<Self> {
+        Ok(Self(Door::Http(http::Server::new(url)?, token)))
+    }
+
+    /// The same door, as the member or run that `token` names.
+    pub fn with_token(&self, token: String) -> Self {
+        Self(match &self.0 {
+            Door::Local(store, _) => Door::Local(store.clone(), Credential::Token(token)),
+            Door::Http(server, _) => Door::Http(server.clone(), Some(token)),
+        })
+    }
+
+    pub async fn call<O: Operation>(&self, operation: O) -> Result<O::Reply> {
+        self.send(operation.into_request()).await.map(O::from_reply)
+    }
+
+    pub async fn send(&self, request: Request) -> Result<Reply> {
+        match &self.0 {
+            Door::Local(store, credential) => store.send(credential, request).await,
+            Door::Http(server, token) => server.send(token.as_deref(), &request).await,
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Reads what a person typed in reply to one ask, or to a numbered list of them.
 
+use crate::ask::Question;
 use crate::catalog::Language;
 use crate::text;
 
@@ -27,6 +28,13 @@ pub struct Item {
     pub options: Vec<String>,
     pub reply_words: Vec<String>,
     pub gate: bool,
+}
+
+impl From<&Question> for Item {
+    fn from(question: &Question) -> Self {
+        let options = question.options.iter().map(|choice| choice.letter.clone()).collect();
+        Self { options, reply_words: question.reply_words.clone(), gate: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,1 +1,172 @@
+//! The record, on SQLite or PostgreSQL.
+//!
+//! [`Store::send`] is the one way in. It finds the caller from the credential and hands the request
+//! to its function in `ops`, inside one transaction. Success means committed.
 
+#[macro_use]
+mod db;
+
+mod auth;
+mod deadlines;
+mod facts;
+mod flow;
+mod leader;
+mod migrations;
+mod ops;
+mod pool;
+mod records;
+mod secret;
+mod tx;
+mod writer;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use andon_core::authority::Credential;
+use andon_core::request::{Effect, Operation, Reply, Request};
+use andon_core::settings::Settings;
+use andon_core::{Error, Result, Time};
+pub use db::Location;
+pub use leader::Term;
+pub use pool::Clock;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+
+use crate::pool::Pool;
+use crate::tx::Tx;
+use crate::writer::Writer;
+
+/// Announcements only make waiters quicker. This is how long one that missed it sleeps.
+const SLOW_POLL: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    pool: Arc<Pool>,
+    writer: OnceLock<Writer>,
+    /// Relays other processes' commits, once anyone here waits for them.
+    listener: OnceLock<Option<Box<dyn Send + Sync>>>,
+}
+
+impl Store {
+    /// Opens a store that exists.
+    pub async fn open(location: Location, settings: Settings) -> Result<Self> {
+        Self::connect(location, settings, Clock::Database, false).await
+    }
+
+    /// Opens a store, creating it if need be, and puts the settings' people and agents on its roster.
+    pub async fn init(location: Location, settings: Settings, clock: Clock) -> Result<Self> {
+        let store = Self::connect(location, settings, clock, true).await?;
+        store.enrol().await?;
+        Ok(store)
+    }
+
+    async fn connect(location: Location, settings: Settings, clock: Clock, create: bool) -> Result<Self> {
+        let pool = blocking(move || Pool::open(location, settings, clock, create)).await?;
+        Ok(Self(Arc::new(Inner { pool: Arc::new(pool), writer: OnceLock::new(), listener: OnceLock::new() })))
+    }
+
+    /// Puts the people and agents that the settings name on the roster.
+    pub async fn enrol(&self) -> Result<()> {
+        self.write(ops::roster::enrol).await
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.0.pool.settings
+    }
+
+    pub async fn call<O: Operation>(&self, credential: &Credential, operation: O) -> Result<O::Reply> {
+        self.send(credential, operation.into_request()).await.map(O::from_reply)
+    }
+
+    /// Carries out a request. One that may wait is tried again after each commit, until it has news.
+    pub async fn send(&self, credential: &Credential, request: Request) -> Result<Reply> {
+        if request.wait().is_zero() {
+            return self.attempt(credential.clone(), request).await;
+        }
+        let give_up = Instant::now() + request.wait();
+        // Subscribe first, or a commit between the attempt and the wait would be missed.
+        let mut changes = self.changes();
+        loop {
+            let reply = self.attempt(credential.clone(), request.clone()).await?;
+            if reply.has_news() || Instant::now() >= give_up {
+                return Ok(reply);
+            }
+            changes.wait_until(give_up).await;
+        }
+    }
+
+    async fn attempt(&self, credential: Credential, request: Request) -> Result<Reply> {
+        let reads = request.route().effect() == Effect::Read;
+        let (seen, to_record) = std::sync::mpsc::channel();
+        let work = move |tx: &Tx| {
+            let identity = auth::identify(tx, &credential, request.route())?;
+            identity.token_to_stamp.map(|token| seen.send(token));
+            ops::handle(&tx.acting(identity.caller.name()), &identity.caller, request)
+        };
+        let reply = if reads { self.read(work).await } else { self.write(work).await };
+        // Apart from the request, so that reads and refusals count as seen too.
+        if let Ok(token) = to_record.try_recv()
+            && let Err(error) = self.write(move |tx| auth::stamp(tx, token)).await
+        {
+            tracing::warn!("can't record that a token was seen: {error}");
+        }
+        reply
+    }
+
+    /// Fails unless the credential is good.
+    pub async fn authenticate(
+        &self,
+        credential: Credential,
+        route: andon_core::request::Route,
+    ) -> Result<()> {
+        self.read(move |tx| auth::identify(tx, &credential, route).map(drop)).await
+    }
+
+    pub async fn now(&self) -> Result<Time> {
+        self.read(|tx| Ok(tx.now)).await
+    }
+
+    /// Subscribes to commits by this process and by any other.
+    pub fn changes(&self) -> Changes {
+        let pool = &self.0.pool;
+        self.0.listener.get_or_init(|| {
+            let changed = pool.changed.clone();
+            let listener = pool.location.listen(move || changed.send_replace(()));
+            listener
+                .inspect_err(|error| tracing::warn!("{error}; other processes' writes will be seen late"))
+                .ok()
+        });
+        Changes(pool.changed.subscribe())
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let pool = self.0.pool.clone();
+        let _turn = self.0.pool.readers.acquire().await;
+        blocking(move || pool.read(work)).await
+    }
+
+    async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.0.writer.get_or_init(|| Writer::start(self.0.pool.clone())).submit(work).await
+    }
+}
+
+pub struct Changes(watch::Receiver<()>);
+
+impl Changes {
+    /// Waits for a commit since the last wait, but not past `deadline`. It may also return for no reason.
+    pub async fn wait_until(&mut self, deadline: Instant) {
+        let _ = timeout_at(deadline.min(Instant::now() + SLOW_POLL), self.0.changed()).await;
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::internal(error.to_string()))?
+}

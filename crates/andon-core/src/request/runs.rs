@@ -96,8 +96,10 @@ requests! {
         pub outcome: Option<Outcome>,
         pub error: Option<String>,
         pub exit_code: Option<i64>,
-        /// The last of the log.
+        /// The part of the log that has not been sent yet.
         pub output: String,
+        /// The end of all that the worker printed, to show on a card that failed.
+        pub last_output: String,
     }
 
     /// Read what a card's workers printed.

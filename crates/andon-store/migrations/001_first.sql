@@ -1,0 +1,237 @@
+-- One schema for both databases. The adapter fills in the words in braces.
+-- Times are milliseconds since 1970, booleans are 0 or 1, and lists are JSON.
+
+CREATE TABLE store (format BIGINT NOT NULL);
+INSERT INTO store VALUES (0);
+
+CREATE TABLE leader (
+    holder TEXT,
+    term BIGINT NOT NULL,
+    lease_until BIGINT NOT NULL,
+    last_pass_at BIGINT
+);
+INSERT INTO leader VALUES (NULL, 0, 0, NULL);
+
+CREATE TABLE members (
+    name TEXT PRIMARY KEY,
+    human BIGINT NOT NULL,
+    description TEXT,
+    team TEXT,
+    lead BIGINT NOT NULL,
+    capabilities TEXT NOT NULL,
+    runtime TEXT,
+    status TEXT NOT NULL,
+    asked_at BIGINT,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE tokens (
+    id {id},
+    agent_name TEXT NOT NULL REFERENCES members,
+    label TEXT,
+    created_at BIGINT NOT NULL,
+    last_seen_at BIGINT,
+    revoked_at BIGINT,
+    hash TEXT NOT NULL UNIQUE
+);
+
+CREATE TABLE lanes (
+    name TEXT NOT NULL,
+    member TEXT NOT NULL REFERENCES members,
+    agents TEXT NOT NULL,
+    seen_at BIGINT NOT NULL,
+    PRIMARY KEY (name, member)
+);
+
+CREATE TABLE boards (
+    slug TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    description TEXT,
+    icon TEXT,
+    color TEXT,
+    team_slug TEXT,
+    default_workdir TEXT,
+    status TEXT NOT NULL,
+    status_since BIGINT NOT NULL,
+    archived BIGINT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+
+CREATE TABLE cards (
+    seq {id},
+    id TEXT NOT NULL UNIQUE,
+    board_slug TEXT NOT NULL REFERENCES boards,
+    status TEXT NOT NULL CHECK (status IN
+        ('triage', 'todo', 'scheduled', 'ready', 'running', 'blocked', 'review', 'done', 'archived')),
+    priority BIGINT NOT NULL,
+    -- Highest priority first and then oldest, as one number, so that one index gives the order
+    -- of every queue and a page can start anywhere in it.
+    place BIGINT GENERATED ALWAYS AS (seq - priority * 1099511627776) STORED,
+    assignee TEXT REFERENCES members,
+    owner TEXT NOT NULL REFERENCES members,
+    created_by TEXT,
+    tenant TEXT,
+    project_slug TEXT,
+    feature_slug TEXT,
+    kind TEXT NOT NULL,
+    work_type TEXT,
+    needs TEXT,
+    ship_now BIGINT NOT NULL,
+    repo TEXT,
+    graph TEXT,
+    node TEXT,
+    rounds BIGINT NOT NULL,
+    session_id TEXT,
+    skills TEXT NOT NULL,
+    model TEXT,
+    goal BIGINT NOT NULL,
+    workdir TEXT,
+    branch TEXT,
+    idempotency_key TEXT,
+    scheduled_for BIGINT,
+    retry_at BIGINT,
+    block_kind TEXT,
+    failures BIGINT NOT NULL,
+    failure_limit BIGINT,
+    runs_used BIGINT NOT NULL,
+    max_runs BIGINT,
+    max_runtime_seconds BIGINT,
+    archived_from TEXT,
+    version BIGINT NOT NULL,
+    status_since BIGINT NOT NULL,
+    created_at BIGINT NOT NULL,
+    started_at BIGINT,
+    completed_at BIGINT,
+    updated_at BIGINT NOT NULL,
+    title TEXT NOT NULL,
+    block_reason TEXT,
+    result TEXT,
+    contract TEXT,
+    body TEXT
+);
+CREATE INDEX cards_by_status ON cards (status, place, board_slug);
+CREATE INDEX cards_by_assignee ON cards (status, assignee, place, board_slug);
+CREATE INDEX cards_by_key ON cards (idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX cards_to_wake ON cards (scheduled_for) WHERE scheduled_for IS NOT NULL AND archived_from IS NULL;
+CREATE INDEX cards_to_retry ON cards (retry_at) WHERE retry_at IS NOT NULL;
+
+{search}
+
+CREATE TABLE links (
+    child TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    parent TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    -- A person let the child go on without the parent.
+    waived BIGINT NOT NULL,
+    PRIMARY KEY (child, parent)
+);
+CREATE INDEX links_by_parent ON links (parent, child);
+
+CREATE TABLE comments (
+    id {id},
+    card_id TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    author TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    body TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX comments_by_card ON comments (card_id, id);
+
+-- Rows never change, and outlive a deleted card. They go only with their whole board.
+CREATE TABLE events (
+    id {id},
+    board TEXT NOT NULL,
+    card_id TEXT,
+    kind TEXT NOT NULL,
+    actor TEXT,
+    payload TEXT NOT NULL,
+    at BIGINT NOT NULL
+);
+CREATE INDEX events_by_card ON events (card_id, id);
+
+CREATE TABLE runs (
+    id {id},
+    card_id TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    agent_name TEXT NOT NULL,
+    runtime TEXT,
+    lane TEXT,
+    wakeup_id TEXT,
+    run_id TEXT,
+    pooled BIGINT NOT NULL,
+    claimed_at BIGINT NOT NULL,
+    lease_seconds BIGINT NOT NULL,
+    lease_until BIGINT NOT NULL,
+    deadline BIGINT NOT NULL,
+    slot_until BIGINT,
+    heartbeat_at BIGINT,
+    finished_at BIGINT,
+    outcome TEXT,
+    exit_code BIGINT,
+    tokens BIGINT,
+    turns BIGINT,
+    read_to BIGINT NOT NULL,
+    token_hash TEXT,
+    summary TEXT,
+    metadata TEXT,
+    error TEXT
+);
+CREATE INDEX runs_by_card ON runs (card_id, id);
+CREATE UNIQUE INDEX one_open_run_per_card ON runs (card_id) WHERE finished_at IS NULL;
+CREATE INDEX runs_to_expire ON runs (lease_until) WHERE finished_at IS NULL;
+CREATE INDEX runs_with_slots ON runs (slot_until) WHERE slot_until IS NOT NULL;
+
+CREATE TABLE asks (
+    card_id TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    revision BIGINT NOT NULL,
+    question TEXT NOT NULL,
+    asked_by TEXT,
+    opened_at BIGINT NOT NULL,
+    closed_at BIGINT,
+    answer TEXT,
+    answered_by TEXT,
+    PRIMARY KEY (card_id, revision)
+);
+CREATE UNIQUE INDEX one_open_ask_per_card ON asks (card_id) WHERE closed_at IS NULL;
+
+CREATE TABLE verifications (
+    id {id},
+    card_id TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    project_slug TEXT,
+    feature_slug TEXT,
+    kind TEXT,
+    "check" TEXT NOT NULL,
+    result TEXT NOT NULL,
+    evidence TEXT,
+    recorded_by TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX verifications_by_card ON verifications (card_id);
+CREATE INDEX verifications_by_feature ON verifications (feature_slug, id);
+
+CREATE TABLE attachments (
+    id {id},
+    card_id TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    filename TEXT NOT NULL,
+    content_type TEXT,
+    size BIGINT NOT NULL,
+    uploaded_by TEXT,
+    created_at BIGINT NOT NULL,
+    content {bytes} NOT NULL
+);
+CREATE INDEX attachments_by_card ON attachments (card_id);
+
+-- A card's log, in pieces. `ends_at` counts bytes from the start of the log.
+CREATE TABLE logs (
+    card_id TEXT NOT NULL REFERENCES cards (id) ON DELETE CASCADE,
+    ends_at BIGINT NOT NULL,
+    piece TEXT NOT NULL,
+    PRIMARY KEY (card_id, ends_at)
+);
+
+-- What an imported card looked like at its source, so that a repeat can tell which side is newer.
+CREATE TABLE imports (
+    card_id TEXT PRIMARY KEY REFERENCES cards (id) ON DELETE CASCADE,
+    fingerprint TEXT NOT NULL,
+    source_at BIGINT NOT NULL,
+    source_events BIGINT NOT NULL,
+    last_event BIGINT NOT NULL
+);

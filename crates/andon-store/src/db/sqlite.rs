@@ -1,0 +1,170 @@
+//! SQLite, in WAL mode with full sync.
+//!
+//! The database file is only ever opened through SQLite: closing any other handle on it would
+//! drop this process's locks. Commits are announced through a small file beside it.
+
+use std::fs::{File, Permissions};
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use andon_core::error::Attempt;
+use andon_core::{Error, Result, Time};
+use notify::Watcher;
+use rusqlite::types::{Assign, Null, ValueRef};
+use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
+
+use super::value::refuse_nul;
+use super::{Backend, Dialect, Row, Value};
+
+const DIALECT: Dialect = Dialect {
+    schema_words: &[
+        ("{id}", "INTEGER PRIMARY KEY AUTOINCREMENT"),
+        ("{bytes}", "BLOB"),
+        (
+            "{search}",
+            "CREATE VIRTUAL TABLE search USING fts5 (
+                 words, content = '', contentless_delete = 1, detail = none, tokenize = ascii);",
+        ),
+    ],
+    list_tables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
+    index_words: "INSERT OR REPLACE INTO search (rowid, words) VALUES ((SELECT seq FROM cards WHERE id = $1), $2)",
+    search: "SELECT rowid FROM search WHERE search MATCH ?",
+    search_expression: |words| words.iter().map(|word| format!("\"{word}\"*")).collect::<Vec<_>>().join(" "),
+};
+
+pub(super) struct Sqlite {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path, create: bool) -> Result<Self> {
+        if !create && !path.exists() {
+            return Err(Error::unavailable(format!("there is no store at {}", path.display()))
+                .hint("Run `andon init` to make one, or point ANDON_HOME at the folder that has it."));
+        }
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
+        let connection = Connection::open_with_flags(path, flags).map_err(|error| explain(path, &error))?;
+        connection.set_prepared_statement_cache_capacity(256);
+        let sqlite = Self { connection, path: path.to_owned() };
+        sqlite.check(sqlite.connection.busy_timeout(Duration::from_secs(30)))?;
+        sqlite.batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")?;
+        Ok(sqlite)
+    }
+
+    fn check<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
+        result.map_err(|error| explain(&self.path, &error))
+    }
+
+    fn statement(&self, sql: &str, params: &[Value]) -> Result<rusqlite::CachedStatement<'_>> {
+        refuse_nul(params)?;
+        // SQLite would number `$N` by first appearance, and numbers `?N` as written.
+        self.check(self.connection.prepare_cached(&sql.replace('$', "?")))
+    }
+}
+
+impl Backend for Sqlite {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn batch(&self, sql: &str) -> Result<()> {
+        self.check(self.connection.execute_batch(sql))
+    }
+
+    fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
+        self.check(self.statement(sql, params)?.execute(params_from_iter(params))).map(|count| count as u64)
+    }
+
+    fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
+        let mut statement = self.statement(sql, params)?;
+        let width = statement.column_count();
+        let read =
+            |row: &rusqlite::Row| Ok((0..width).map(|index| value(row.get_ref_unwrap(index))).collect());
+        self.check(statement.query_map(params_from_iter(params), read).and_then(Iterator::collect))
+    }
+
+    fn prepare_new(&self) -> Result<()> {
+        std::fs::set_permissions(&self.path, Permissions::from_mode(0o600))
+            .trying("make the store private")?;
+        self.batch("PRAGMA journal_mode = WAL")
+    }
+
+    fn begin(&self, write: bool) -> Result<Time> {
+        self.execute(if write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
+        Ok(jiff::Timestamp::now().into())
+    }
+
+    fn commit(&self, announce: bool) -> Result<()> {
+        self.execute("COMMIT", &[])?;
+        if announce {
+            // The file exists once someone has listened. Listeners also poll, so a failure only delays them.
+            let _ =
+                File::options().write(true).open(bell(&self.path)).and_then(|bell| bell.write_at(b"\n", 0));
+        }
+        Ok(())
+    }
+}
+
+fn bell(store: &Path) -> PathBuf {
+    store.with_extension("wake")
+}
+
+pub(super) fn listen(store: &Path, on_commit: impl Fn() + Send + 'static) -> Result<Box<dyn Send + Sync>> {
+    let bell = bell(store);
+    File::options()
+        .append(true)
+        .create(true)
+        .open(&bell)
+        .trying(format_args!("create {}", bell.display()))?;
+    let on_event = move |event: notify::Result<notify::Event>| {
+        if event.is_ok_and(|event| event.kind.is_modify()) {
+            on_commit();
+        }
+    };
+    let mut watcher = notify::recommended_watcher(on_event).trying("watch for commits")?;
+    watcher.watch(&bell, notify::RecursiveMode::NonRecursive).trying("watch for commits")?;
+    Ok(Box::new(watcher))
+}
+
+fn value(value: ValueRef) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Int(number),
+        ValueRef::Real(number) => Value::Text(number.to_string()),
+        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
+    }
+}
+
+impl ToSql for Value {
+    fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Null => Null.to_sql(parameter),
+            Self::Int(number) => number.to_sql(parameter),
+            Self::Text(text) => text.to_sql(parameter),
+            Self::Bytes(bytes) => bytes.to_sql(parameter),
+        }
+    }
+}
+
+fn explain(path: &Path, error: &rusqlite::Error) -> Error {
+    let path = path.display();
+    match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+            Error::damaged(format!("the store {path} is damaged: {error}"))
+                .hint("Andon has not changed it. Move it aside and put a backup in its place.")
+        }
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            Error::unavailable(format!("the store {path} stayed locked by another program"))
+                .hint("Try again.")
+        }
+        Some(
+            ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::CannotOpen | ErrorCode::ReadOnly,
+        ) => Error::unavailable(format!("can't use the store {path}: {error}"))
+            .hint("Check the folder's permissions and the free space on its disk."),
+        _ => Error::internal(format!("the store {path} refused a query: {error}")),
+    }
+}

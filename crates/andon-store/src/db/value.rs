@@ -1,0 +1,98 @@
+//! The four kinds of value that both databases share, and how Rust's types map onto them.
+
+use andon_core::Time;
+use andon_core::ask::Question;
+use andon_core::board::BoardStatus;
+use andon_core::card::{BlockKind, Contract, Kind, Status, WorkType};
+use andon_core::history::{Origin, Verdict};
+use andon_core::member::Standing;
+use andon_core::run::{Metadata, Outcome};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value {
+    Null,
+    Int(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// The parameters of a query, from values of any [`Column`] type.
+macro_rules! params {
+    ($($value:expr),* $(,)?) => {
+        &[$($crate::db::Column::to_value(&$value)),*]
+    };
+}
+
+pub(crate) trait Column {
+    fn to_value(&self) -> Value;
+
+    /// Nothing if the stored value is not one of this type.
+    fn from_value(value: Value) -> Option<Self>
+    where
+        Self: Sized;
+}
+
+impl<T: Column + ?Sized> Column for &T {
+    fn to_value(&self) -> Value {
+        T::to_value(self)
+    }
+
+    fn from_value(_: Value) -> Option<Self> {
+        None
+    }
+}
+
+impl Column for str {
+    fn to_value(&self) -> Value {
+        Value::Text(self.to_owned())
+    }
+}
+
+impl<T: Column> Column for Option<T> {
+    fn to_value(&self) -> Value {
+        self.as_ref().map_or(Value::Null, T::to_value)
+    }
+
+    fn from_value(value: Value) -> Option<Self> {
+        if value == Value::Null { Some(None) } else { T::from_value(value).map(Some) }
+    }
+}
+
+/// Stores each of the types as one kind of value, through two conversions.
+macro_rules! columns {
+    ($($type:ty),+ as $kind:ident: |$own:ident| $to:expr, |$stored:ident| $from:expr) => {$(
+        impl Column for $type {
+            fn to_value(&self) -> Value {
+                let $own = self;
+                Value::$kind($to)
+            }
+
+            fn from_value(value: Value) -> Option<Self> {
+                if let Value::$kind($stored) = value { $from } else { None }
+            }
+        }
+    )+};
+}
+
+columns!(i64 as Int: |number| *number, |number| Some(number));
+columns!(bool as Int: |flag| i64::from(*flag), |number| Some(number != 0));
+columns!(Time as Int: |time| time.0, |number| Some(Time(number)));
+columns!(String as Text: |text| text.clone(), |text| Some(text));
+columns!(Vec<u8> as Bytes: |bytes| bytes.clone(), |bytes| Some(bytes));
+columns!(
+    BlockKind, BoardStatus, Kind, Origin, Outcome, Standing, Status, Verdict, WorkType
+    as Text: |word| word.as_str().to_owned(), |text| text.parse().ok()
+);
+columns!(
+    Contract, Metadata, Question, Vec<String>, serde_json::Value
+    as Text: |data| serde_json::to_string(data).unwrap_or_default(), |text| serde_json::from_str(&text).ok()
+);
+
+/// PostgreSQL can't store a NUL, so neither database is given one.
+pub(super) fn refuse_nul(params: &[Value]) -> andon_core::Result<()> {
+    if params.iter().any(|value| matches!(value, Value::Text(text) if text.contains('\0'))) {
+        return Err(andon_core::Error::invalid("the text holds a NUL character")
+            .hint("Remove it, or attach the data as a file."));
+    }
+    Ok(())
+}

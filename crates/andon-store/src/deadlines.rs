@@ -1,0 +1,75 @@
+//! What happens when a time comes. Each deadline has an index, so the cost follows what is due.
+//!
+//! The coordinator sweeps when one is due. So does every claim, which lets a board work without it.
+
+use andon_core::card::{Card, Status};
+use andon_core::history::EventKind;
+use andon_core::run::{Outcome, Run};
+use andon_core::{ErrorKind, Period, Result, Time};
+use serde_json::json;
+
+use crate::db::Stored;
+use crate::flow::{self, QUEUE};
+use crate::tx::Tx;
+
+/// Every timer that the store keeps.
+const TIMERS: &str = "
+    SELECT min(lease_until) AS at FROM runs WHERE finished_at IS NULL AND lease_until > $1
+    UNION ALL SELECT min(slot_until) FROM runs WHERE slot_until > $1
+    UNION ALL SELECT min(retry_at) FROM cards WHERE retry_at > $1
+    UNION ALL SELECT min(scheduled_for) FROM cards WHERE scheduled_for > $1 AND archived_from IS NULL";
+
+/// The first deadline later than `after`, which may itself be in the past.
+pub(crate) fn next(tx: &Tx, after: Time) -> Result<Option<Time>> {
+    tx.value(&format!("SELECT min(at) FROM ({TIMERS}) AS timers"), params![after])
+}
+
+/// Acts on every deadline that has passed, and gives the number of runs that it ended.
+pub(crate) fn sweep(tx: &Tx) -> Result<i64> {
+    if next(tx, Time(i64::MIN))?.is_none_or(|at| at > tx.now) {
+        return Ok(0);
+    }
+    let tx = &tx.as_board();
+    let expired = expire_leases(tx)?;
+    wake_scheduled(tx)?;
+    let freed = tx.execute("UPDATE runs SET slot_until = NULL WHERE slot_until <= $1", params![tx.now])?;
+    let retried = tx.execute("UPDATE cards SET retry_at = NULL WHERE retry_at <= $1", params![tx.now])?;
+    if freed + retried > 0 {
+        tx.announce();
+    }
+    Ok(expired)
+}
+
+fn expire_leases(tx: &Tx) -> Result<i64> {
+    let (runs, _) =
+        tx.all_sound::<Run>("WHERE finished_at IS NULL AND lease_until <= $1", params![tx.now])?;
+    let mut expired = 0;
+    for run in runs {
+        match expire(tx, &mut Stored::new(run)) {
+            Ok(()) => expired += 1,
+            // `status` reports the card. It must not hold up the others.
+            Err(error) if error.kind == ErrorKind::Damaged => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(expired)
+}
+
+pub(crate) fn expire(tx: &Tx, run: &mut Stored<Run>) -> Result<()> {
+    let outcome = run.lapse();
+    let error = match outcome {
+        Outcome::TimedOut => format!("The run passed its limit of {}.", run.deadline - run.claimed_at),
+        _ => format!("The lease of {} ran out with no heartbeat.", Period::seconds(run.lease_seconds)),
+    };
+    flow::fail(tx, run, outcome, error)
+}
+
+fn wake_scheduled(tx: &Tx) -> Result<()> {
+    let (due, _) =
+        tx.all_sound::<Card>("WHERE scheduled_for <= $1 AND archived_from IS NULL", params![tx.now])?;
+    for mut card in due.into_iter().map(Stored::new) {
+        flow::enter(tx, &mut card, QUEUE)?;
+        tx.event(&card, EventKind::Promoted, json!({"from": Status::Scheduled, "to": card.status}))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! Gathers the facts that the core's one evaluation looks at.
+
+use andon_core::Result;
+use andon_core::ask::Ask;
+use andon_core::card::{Card, LinkedCard, Status};
+use andon_core::condition::Facts;
+use andon_core::fleet::{Fleet, Slot};
+use andon_core::run::Run;
+
+use crate::db::Stored;
+use crate::leader;
+use crate::tx::Tx;
+
+/// Keeps the links whose parent, joined as `cards`, has not released the child. It is
+/// `Card::releases_children` in SQL, so that no query has to load the parents that are done.
+pub(crate) const HOLDS_CHILD: &str =
+    "links.waived = 0 AND coalesce(cards.archived_from, cards.status) <> 'done'";
+
+/// A card with the facts that are its own.
+pub(crate) struct Case {
+    pub card: Card,
+    pub parents: Vec<LinkedCard>,
+    pub ask: Option<Ask>,
+    pub run: Option<Run>,
+}
+
+impl Case {
+    pub fn load(tx: &Tx, card: Card) -> Result<Self> {
+        let is_asking = matches!(card.status, Status::Blocked | Status::Triage);
+        let ask = if is_asking { tx.open_ask(&card)?.map(Stored::into_inner) } else { None };
+        let run =
+            if card.status == Status::Running { tx.open_run(&card)?.map(Stored::into_inner) } else { None };
+        Ok(Self { parents: open_parents(tx, &card)?, ask, run, card })
+    }
+
+    pub fn facts<'a>(&'a self, tx: &Tx<'a>, fleet: &'a Fleet) -> Facts<'a> {
+        Facts {
+            card: &self.card,
+            board: fleet.board(&self.card.board_slug).expect("a foreign key keeps every card's board"),
+            parents: &self.parents,
+            ask: self.ask.as_ref(),
+            run: self.run.as_ref(),
+            fleet,
+            settings: tx.settings,
+            now: tx.now,
+        }
+    }
+}
+
+pub(crate) fn open_parents(tx: &Tx, card: &Card) -> Result<Vec<LinkedCard>> {
+    tx.all(
+        &format!(
+            "JOIN links ON links.parent = cards.id WHERE links.child = $1 AND {HOLDS_CHILD} ORDER BY seq"
+        ),
+        params![card.id],
+    )
+}
+
+pub(crate) fn has_open_parent(tx: &Tx, card: &Card) -> Result<bool> {
+    let sql = format!(
+        "SELECT parent FROM links JOIN cards ON links.parent = cards.id WHERE child = $1 AND {HOLDS_CHILD} LIMIT 1"
+    );
+    Ok(tx.value::<String>(&sql, params![card.id])?.is_some())
+}
+
+pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {
+    let slots = tx.query(
+        "SELECT card_id, agent_name, (SELECT workdir FROM cards WHERE cards.id = runs.card_id) FROM runs WHERE slot_until > $1",
+        params![tx.now],
+    )?;
+    Ok(Fleet {
+        members: tx.roster()?,
+        boards: tx.all("", &[])?,
+        lanes: tx.all("ORDER BY name", &[])?,
+        slots: slots.into_iter().map(|(card_id, agent, workdir)| Slot { card_id, agent, workdir }).collect(),
+        coordinator: leader::coordinator(tx)?,
+    })
+}

@@ -1,0 +1,76 @@
+//! The coordinator's election. Leadership is a lease with a term that goes up with each new leader,
+//! and every write of a leader checks its term in the same transaction.
+
+use andon_core::fleet::Coordinator;
+use andon_core::{Error, Period, Result, Time};
+
+use crate::tx::Tx;
+use crate::{Store, deadlines};
+
+const LEASE: Period = Period::seconds(10);
+
+/// Proof of an election. It is good until the lease lapses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Term(i64);
+
+impl Store {
+    /// Becomes the coordinator, unless another holds the lease.
+    pub async fn elect(&self, holder: &str) -> Result<Option<Term>> {
+        let holder = holder.to_owned();
+        self.write(move |tx| {
+            let sql = "UPDATE leader SET holder = $1, term = term + 1, lease_until = $2 WHERE lease_until <= $3 RETURNING term";
+            Ok(tx.value(sql, params![holder, tx.now + LEASE, tx.now])?.map(Term))
+        })
+        .await
+    }
+
+    /// Renews the lease and acts on every deadline that is due. Gives the time of the pass.
+    pub async fn pass(&self, term: Term) -> Result<Time> {
+        self.lead(term, |tx| {
+            deadlines::sweep(tx)?;
+            tx.execute("UPDATE leader SET last_pass_at = $1", params![tx.now])?;
+            Ok(tx.now)
+        })
+        .await
+    }
+
+    /// How long until the first deadline that the pass at `last_pass` did not see.
+    pub async fn until_next_deadline(&self, last_pass: Time) -> Result<Option<Period>> {
+        self.read(move |tx| Ok(deadlines::next(tx, last_pass)?.map(|at| at - tx.now))).await
+    }
+
+    /// Gives up the lease, so that a standby need not wait for it to lapse.
+    pub async fn resign(&self, term: Term) -> Result<()> {
+        self.lead(term, |tx| {
+            tx.announce();
+            tx.execute("UPDATE leader SET holder = NULL, lease_until = 0", &[]).map(drop)
+        })
+        .await
+    }
+
+    pub async fn coordinator(&self) -> Result<Coordinator> {
+        self.read(coordinator).await
+    }
+
+    /// A write that only the leader of `term` may make.
+    pub(crate) async fn lead<T: Send + 'static>(
+        &self,
+        term: Term,
+        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.write(move |tx| {
+            let sql = "UPDATE leader SET lease_until = $1 WHERE term = $2 AND lease_until > $3";
+            match tx.execute(sql, params![tx.now + LEASE, term.0, tx.now])? {
+                0 => Err(Error::conflict("this process is no longer the coordinator")),
+                _ => work(tx),
+            }
+        })
+        .await
+    }
+}
+
+pub(crate) fn coordinator(tx: &Tx) -> Result<Coordinator> {
+    let (holder, last_pass_at) =
+        tx.query("SELECT holder, last_pass_at FROM leader", &[])?.pop().unwrap_or_default();
+    Ok(Coordinator::new(holder, last_pass_at, tx.now))
+}

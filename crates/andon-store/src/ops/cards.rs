@@ -1,0 +1,176 @@
+//! Filing, showing and deleting a card.
+
+use andon_core::ask::Question;
+use andon_core::authority::{Caller, is_admitted};
+use andon_core::board::{Board, DEFAULT_BOARD};
+use andon_core::card::{BlockKind, Card, Status, workdir};
+use andon_core::history::EventKind;
+use andon_core::request::{CardDetail, CardReply, CreateCard, DeleteCard, OKAY, Okay, ShowCard};
+use andon_core::{Error, Result, text};
+use serde_json::json;
+
+use super::{edit, links, set_name};
+use crate::db::Stored;
+use crate::flow::{self, QUEUE, Stage};
+use crate::secret;
+use crate::tx::Tx;
+
+pub(super) fn create(tx: &Tx, caller: &Caller, request: CreateCard) -> Result<CardReply> {
+    let parents = request.deps.iter().map(|id| tx.card(caller, id)).collect::<Result<Vec<_>>>()?;
+    let home = caller.run.as_ref().map(|run| &run.board).or(parents.first().map(|parent| &parent.board_slug));
+    let board = tx.board(caller, request.board.as_ref().or(home).map_or(DEFAULT_BOARD, String::as_str))?;
+    if board.archived {
+        return Err(Error::conflict(format!("the board {} is archived", board.slug))
+            .hint(format!("Bring it back first: andon boards unarchive {}", board.slug)));
+    }
+    if let Some(card) = filed_before(tx, &board, text::filled(request.idempotency_key.clone()))? {
+        return Ok(CardReply { message: format!("{} was already filed with this key.", card.id), card });
+    }
+
+    let stage = first_stage(caller, &request)?;
+    let card = draft(tx, caller, &board, request)?;
+    card.check_limits()?;
+    tx.insert(&card)?;
+    tx.index(&card)?;
+    parents.iter().try_for_each(|parent| links::add(tx, &card, parent).map(drop))?;
+
+    let mut card = Stored::new(card);
+    flow::enter(tx, &mut card, stage)?;
+    let deps = Vec::from_iter(parents.iter().map(|parent| &parent.id));
+    tx.event(
+        &card,
+        EventKind::Created,
+        json!({"status": card.status, "assignee": card.assignee, "deps": deps}),
+    )?;
+    Ok(CardReply::new(card.into_inner()))
+}
+
+fn filed_before(tx: &Tx, board: &Board, key: Option<String>) -> Result<Option<Card>> {
+    let Some(key) = key else { return Ok(None) };
+    tx.one(
+        "WHERE idempotency_key = $1 AND board_slug = $2 ORDER BY seq DESC LIMIT 1",
+        params![key, board.slug],
+    )
+}
+
+fn first_stage(caller: &Caller, request: &CreateCard) -> Result<Stage> {
+    match request.status {
+        None | Some(Status::Todo | Status::Ready) => Ok(QUEUE),
+        Some(Status::Triage) => Ok(Stage::Triage),
+        Some(Status::Blocked) => {
+            let body = request.body.as_deref().unwrap_or_default();
+            let question = match caller.is_person() {
+                true => Question::parse(body).unwrap_or_else(|_| Question::from_anyone("", &request.title)),
+                false => Question::from_agent(body)
+                    .map_err(|error| error.hint("For a new card, the ask goes in its body."))?,
+            };
+            Ok(Stage::Blocked {
+                kind: BlockKind::NeedsInput,
+                reason: Some(question.need.clone()),
+                question: Some(question),
+            })
+        }
+        Some(status) => Err(Error::invalid(format!("a card can't start as {status}"))
+            .hint("Use triage or blocked, or leave it out.")),
+    }
+}
+
+fn draft(tx: &Tx, caller: &Caller, board: &Board, request: CreateCard) -> Result<Card> {
+    let mut card = Card {
+        id: secret::card_id()?,
+        board_slug: board.slug.clone(),
+        title: request.title.trim().to_owned(),
+        body: request.body.filter(|body| !body.trim().is_empty()),
+        contract: request.contract,
+        priority: request.priority,
+        owner: owner(tx, caller, board, request.owner)?,
+        created_by: Some(caller.name().to_owned()),
+        tenant: text::filled(request.tenant),
+        project_slug: text::filled(request.project),
+        feature_slug: text::filled(request.feature),
+        kind: request.kind.unwrap_or_default(),
+        work_type: request.work,
+        ship_now: request.ship_now,
+        repo: text::filled(request.repo),
+        skills: request.skills,
+        model: text::filled(request.model),
+        goal: request.goal,
+        workdir: request.workspace.as_deref().map_or(Ok(board.default_workdir.clone()), workdir)?,
+        branch: text::filled(request.branch),
+        idempotency_key: text::filled(request.idempotency_key),
+        failure_limit: request.failure_limit,
+        max_runs: request.max_runs,
+        max_runtime_seconds: request.max_runtime_seconds,
+        status_since: tx.now,
+        created_at: tx.now,
+        updated_at: tx.now,
+        ..Card::default()
+    };
+    set_name(&mut card.needs, "capability", request.needs)?;
+    if card.workdir.is_some() && card.workdir != board.default_workdir {
+        caller.must_be_person("choose a card's folder")?;
+    }
+    edit::check_powers(tx, caller, &Card::default(), &card)?;
+    edit::give(tx, caller, &mut card, request.assignee)?;
+    Ok(card)
+}
+
+/// The named person, or the owner of the card whose worker files this one, or the board's.
+fn owner(tx: &Tx, caller: &Caller, board: &Board, named: Option<String>) -> Result<String> {
+    match (named, &caller.run) {
+        (Some(name), _) => named_owner(tx, caller, board, &name),
+        (None, Some(run)) => Ok(tx.any_card(&run.card_id)?.into_inner().owner),
+        (None, None) => Ok(tx.member(tx.settings.owner_of(&board.slug))?.name),
+    }
+}
+
+pub(super) fn named_owner(tx: &Tx, caller: &Caller, board: &Board, name: &str) -> Result<String> {
+    caller.must_be_person("choose a card's owner")?;
+    let owner = tx.member(name)?;
+    if owner.human && is_admitted(&owner, board, tx.settings) {
+        return Ok(owner.name);
+    }
+    Err(Error::forbidden(format!("{} can't own a card on {}", owner.name, board.slug))
+        .hint("An owner is a person who can see the board."))
+}
+
+pub(super) fn show(tx: &Tx, caller: &Caller, request: ShowCard) -> Result<CardDetail> {
+    let card = tx.card(caller, &request.id)?.into_inner();
+    let id = params![card.id];
+    Ok(CardDetail {
+        comments: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
+        events: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
+        depends_on: tx
+            .all("JOIN links ON links.parent = cards.id WHERE links.child = $1 ORDER BY seq", id)?,
+        dependants: tx
+            .all("JOIN links ON links.child = cards.id WHERE links.parent = $1 ORDER BY seq", id)?,
+        runs: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
+        asks: tx.all("WHERE card_id = $1 ORDER BY revision", id)?,
+        attachments: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
+        verifications: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
+        card,
+    })
+}
+
+pub(super) fn delete(tx: &Tx, caller: &Caller, request: DeleteCard) -> Result<Okay> {
+    let card = tx.card(caller, &request.id)?;
+    caller.may_decide("delete", &card)?;
+    let id = &card.id;
+    if card.status != Status::Archived {
+        return Err(Error::conflict(format!(
+            "only an archived card can be deleted, and {id} is {}",
+            card.status
+        ))
+        .hint(format!("Archive it first: andon archive {id}")));
+    }
+    let sql = "SELECT child FROM links JOIN cards ON cards.id = links.child
+               WHERE parent = $1 AND waived = 0 AND coalesce(archived_from, status) <> 'done'";
+    if let Some(child) = tx.value::<String>(sql, params![id])?.filter(|_| !card.releases_children()) {
+        return Err(Error::conflict(format!("{child} still waits for {id}"))
+            .hint(format!("Let it go on without: andon unlink {child} --after {id}")));
+    }
+    tx.execute("DELETE FROM search WHERE rowid = (SELECT seq FROM cards WHERE id = $1)", params![id])?;
+    tx.execute("DELETE FROM cards WHERE id = $1", params![id])?;
+    tx.event(&card, EventKind::Deleted, json!({"title": card.title}))?;
+    Ok(OKAY)
+}

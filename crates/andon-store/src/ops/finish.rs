@@ -1,0 +1,271 @@
+//! A worker's reports on its run. They are fenced: one from a run that has ended changes nothing,
+//! and is kept as an event.
+
+use andon_core::ask::Question;
+use andon_core::authority::Caller;
+use andon_core::card::{BlockKind, Card, Status};
+use andon_core::history::{Comment, EventKind, Verification};
+use andon_core::request::{CardReply, Finish, Heartbeat, NewVerification, Reference, RunReply};
+use andon_core::run::{Metadata, Outcome, Run};
+use andon_core::{Error, Result, limits, text};
+use serde_json::{Value as Json, json};
+
+use super::{claim, moves};
+use crate::db::Stored;
+use crate::facts;
+use crate::flow::{self, QUEUE, Stage};
+use crate::tx::Tx;
+
+pub(super) fn heartbeat(tx: &Tx, caller: &Caller, request: Heartbeat) -> Result<RunReply> {
+    let card = tx.card(caller, &request.id)?;
+    limits::optional("note", &request.note, limits::COMMENT)?;
+    let run = reporting_run(tx, caller, &card, request.run_id)?;
+    let mut run = live(tx, &card, run, || json!({"report": "heartbeat", "note": request.note}))?;
+    if let Some(lease) =
+        claim::requested_lease(tx, None, request.lease_minutes)?.filter(|_| run.lane.is_none())
+    {
+        run.lease_seconds = lease.as_seconds();
+    }
+    count(&mut run, request.tokens, request.turns)?;
+    run.heartbeat_at = Some(tx.now);
+    // A lane's lease says that the lane is alive, so its worker can't vouch for it.
+    if run.lane.is_none() {
+        run.renew(tx.now);
+    }
+    tx.update(&mut run)?;
+    tx.event(&card, EventKind::Heartbeat, json!({"run": run.id, "note": request.note}))?;
+    Ok(RunReply { run: run.into_inner() })
+}
+
+pub(super) fn finish(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
+    let mut card = tx.card(caller, &request.id)?;
+    let outcome = verdict(request.outcome)?;
+    check_report(&request.result, &request.summary, &request.metadata)?;
+    let result = text::filled(request.result);
+    let summary = text::filled(request.summary).or(result.clone());
+
+    let named = request.run_id.as_ref().and_then(Reference::number);
+    let mut run = if caller.is_person() && named.is_none() {
+        persons_run(tx, caller, &card)?
+    } else {
+        let run = reporting_run(tx, caller, &card, named)?;
+        let is_named = named.is_some() || caller.run.is_some();
+        if is_named
+            && run.as_ref().is_some_and(|run| (run.outcome, &run.summary) == (Some(outcome), &summary))
+        {
+            return Ok(CardReply {
+                message: "This report was already recorded.".into(),
+                card: card.into_inner(),
+            });
+        }
+        live(
+            tx,
+            &card,
+            run,
+            || json!({"report": outcome, "result": result, "summary": summary, "metadata": request.metadata}),
+        )?
+    };
+
+    (run.summary, run.metadata) = (summary.clone(), request.metadata);
+    run.run_id = request.run_id.filter(|_| named.is_none()).map(Reference::into_text);
+    limits::optional("run's name", &run.run_id, limits::LABEL)?;
+    count(&mut run, request.tokens, request.turns)?;
+    flow::end_run(tx, &mut card, &mut run, outcome)?;
+    tx.event(&card, EventKind::Finished, json!({"run": run.id, "outcome": outcome, "result": result}))?;
+    request.verification.map(|verification| verify(tx, caller, &card, verification)).transpose()?;
+
+    card.failures = 0;
+    match outcome {
+        Outcome::Done => return complete(tx, caller, card, &run, result.or(summary)),
+        Outcome::Blocked => block(tx, caller, &mut card, request.block_kind, result)?,
+        Outcome::Budget => block(tx, caller, &mut card, Some(BlockKind::Budget), result)?,
+        _ => flow::enter(tx, &mut card, QUEUE)?,
+    }
+    Ok(CardReply::new(card.into_inner()))
+}
+
+fn verdict(outcome: Option<Outcome>) -> Result<Outcome> {
+    outcome.filter(|outcome| outcome.payer().is_none()).ok_or_else(|| {
+        Error::invalid("the report has no verdict")
+            .hint("Give the outcome: done, blocked, budget or partial.")
+    })
+}
+
+pub(super) fn check_report(
+    result: &Option<String>,
+    summary: &Option<String>,
+    metadata: &Option<Metadata>,
+) -> Result<()> {
+    limits::optional("result", result, limits::REPORT)?;
+    limits::optional("summary", summary, limits::REPORT)?;
+    limits::at_most("metadata", &json!(metadata).to_string(), limits::BODY)
+}
+
+fn count(run: &mut Run, tokens: Option<i64>, turns: Option<i64>) -> Result<()> {
+    limits::within("the number of tokens", tokens, 0, 1 << 40)?;
+    limits::within("the number of turns", turns, 0, 1 << 40)?;
+    (run.tokens, run.turns) = (tokens.or(run.tokens), turns.or(run.turns));
+    Ok(())
+}
+
+/// The run that a report is about: the token's, the named one, or else the caller's latest.
+fn reporting_run(tx: &Tx, caller: &Caller, card: &Card, named: Option<i64>) -> Result<Option<Stored<Run>>> {
+    let not_yours = || {
+        Error::forbidden(format!("{} can't report on {}: the run is not its own", caller.name(), card.id))
+            .hint("Claim the card first, or leave a comment.")
+    };
+    let id = match &caller.run {
+        Some(scope) if scope.card_id != card.id || named.is_some_and(|named| named != scope.id) => {
+            return Err(not_yours());
+        }
+        Some(scope) => Some(scope.id),
+        None => named,
+    };
+    let run: Option<Stored<Run>> = match id {
+        Some(id) => tx.load("WHERE id = $1 AND card_id = $2", params![id, card.id])?,
+        None if caller.is_person() => tx.open_run(card)?,
+        None => latest_run(tx, caller, card)?.map_or_else(|| tx.open_run(card), |run| Ok(Some(run)))?,
+    };
+    match &run {
+        Some(run)
+            if run.agent_name != caller.name() && !caller.may_claim_for(&tx.member(&run.agent_name)?) =>
+        {
+            Err(not_yours())
+        }
+        _ => Ok(run),
+    }
+}
+
+fn latest_run(tx: &Tx, caller: &Caller, card: &Card) -> Result<Option<Stored<Run>>> {
+    tx.load(
+        "WHERE card_id = $1 AND agent_name = $2 ORDER BY id DESC LIMIT 1",
+        params![card.id, caller.name()],
+    )
+}
+
+/// Whether the caller is an agent that may not know that its run on the card was taken from it.
+pub(super) fn lost_its_run(tx: &Tx, caller: &Caller, card: &Card) -> Result<bool> {
+    let outcome = latest_run(tx, caller, card)?.and_then(|run| run.outcome);
+    Ok(!caller.is_person() && matches!(outcome, Some(Outcome::Lost | Outcome::TimedOut | Outcome::Partial)))
+}
+
+/// The fence.
+fn live(
+    tx: &Tx,
+    card: &Card,
+    run: Option<Stored<Run>>,
+    report: impl FnOnce() -> Json,
+) -> Result<Stored<Run>> {
+    let id = &card.id;
+    match run {
+        Some(run) if run.is_live(tx.now) => Ok(run),
+        Some(run) => {
+            let mut report = report();
+            report["run"] = run.id.into();
+            tx.keep_event(card, EventKind::LateReport, report);
+            let ending = run.outcome.unwrap_or_else(|| run.lapse());
+            Err(Error::not_found(format!(
+                "run {} of {id} has ended ({ending}), so there is no live run to report on",
+                run.id
+            ))
+            .hint("The report was kept as an event and changed nothing. Stop working on the card."))
+        }
+        None => Err(Error::not_found(format!("{id} has no such live run"))
+            .hint(format!("Claim it first: andon claim --task {id}"))),
+    }
+}
+
+/// A person may finish any open card. If it has no run, the report gets one of its own.
+fn persons_run(tx: &Tx, caller: &Caller, card: &Card) -> Result<Stored<Run>> {
+    caller.may_steer("finish", card, None, tx.open_ask(card)?.is_some())?;
+    moves::expect(card, "finished", &Vec::from_iter(Status::open()))?;
+    if let Some(run) = tx.open_run(card)? {
+        return Ok(run);
+    }
+    let (card_id, agent_name, now) = (card.id.clone(), caller.name().to_owned(), tx.now);
+    let mut run =
+        Run { card_id, agent_name, claimed_at: now, lease_until: now, deadline: now, ..Run::default() };
+    run.id = tx.insert_numbered(&run, Vec::new())?;
+    Ok(Stored::new(run))
+}
+
+fn complete(
+    tx: &Tx,
+    caller: &Caller,
+    mut card: Stored<Card>,
+    run: &Run,
+    result: Option<String>,
+) -> Result<CardReply> {
+    card.result = result;
+    tx.event(&card, EventKind::Completed, json!({"run": run.id, "summary": run.summary}))?;
+    flow::enter(tx, &mut card, Stage::Done)?;
+    let unread: Vec<Comment> = match caller.is_person() {
+        true => Vec::new(),
+        false => tx.all(
+            "WHERE card_id = $1 AND id > $2 AND origin = 'person' ORDER BY id",
+            params![card.id, run.read_to],
+        )?,
+    };
+    let mut reply = CardReply::new(card.into_inner());
+    if !unread.is_empty() {
+        let comments = Vec::from_iter(unread.iter().map(|comment| comment.id));
+        tx.as_board().event(
+            &reply.card,
+            EventKind::UnreadInput,
+            json!({"run": run.id, "comments": comments}),
+        )?;
+        reply
+            .message
+            .push_str(" It is flagged, because a person wrote this after the run had read its card:");
+        reply.message.extend(unread.iter().map(|comment| format!("\n{}: {}", comment.author, comment.body)));
+    }
+    Ok(reply)
+}
+
+/// Blocks a card whose run, if it had one, has ended.
+pub(super) fn block(
+    tx: &Tx,
+    caller: &Caller,
+    card: &mut Stored<Card>,
+    kind: Option<BlockKind>,
+    reason: Option<String>,
+) -> Result<()> {
+    let kind = kind.unwrap_or(BlockKind::NeedsInput);
+    let words = reason.as_deref().unwrap_or_default();
+    let must_be_structured = !caller.is_person() && tx.settings.waits.require_structured_ask;
+    let question = match kind {
+        BlockKind::Breaker => {
+            return Err(Error::invalid("only the board trips the breaker").hint("Use the kind \"other\"."));
+        }
+        _ if kind.is_question() && must_be_structured => Some(Question::from_agent(words)?),
+        _ if kind.is_question() || kind == BlockKind::Budget => {
+            Some(Question::from_anyone(words, &card.title))
+        }
+        _ if caller.is_person() => None,
+        _ => limits::required("reason", words, limits::REPORT).map(|()| None)?,
+    };
+    let event = json!({"kind": kind, "reason": reason});
+    let waits_quietly = kind == BlockKind::Dependency && facts::has_open_parent(tx, card)?;
+    flow::enter(tx, card, if waits_quietly { QUEUE } else { Stage::Blocked { kind, reason, question } })?;
+    tx.event(card, EventKind::Blocked, event)
+}
+
+fn verify(tx: &Tx, caller: &Caller, card: &Card, new: NewVerification) -> Result<()> {
+    limits::required("check", &new.check, limits::COMMENT)?;
+    limits::optional("evidence", &new.evidence, limits::REPORT)?;
+    limits::optional("kind of verification", &new.kind, limits::LABEL)?;
+    let verification = Verification {
+        id: 0,
+        card_id: card.id.clone(),
+        project_slug: card.project_slug.clone(),
+        feature_slug: card.feature_slug.clone(),
+        kind: new.kind,
+        check: new.check,
+        result: new.result,
+        evidence: new.evidence,
+        recorded_by: caller.name().to_owned(),
+        created_at: tx.now,
+    };
+    let id = tx.insert_numbered(&verification, Vec::new())?;
+    tx.event(card, EventKind::Verified, json!({"verification": id, "result": verification.result}))
+}

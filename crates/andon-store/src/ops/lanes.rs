@@ -1,0 +1,101 @@
+//! What a lane tells the board: that it is there, that a worker is alive, and how it ended.
+
+use andon_core::authority::Caller;
+use andon_core::card::BlockKind;
+use andon_core::request::{LaneBeat, OKAY, Okay, RenewRun, ReportExit, RunReply, ShowRun};
+use andon_core::run::{Outcome, Run};
+use andon_core::{Error, Period, Result, limits, text};
+
+use super::logs;
+use crate::db::Stored;
+use crate::tx::Tx;
+use crate::{deadlines, flow};
+
+pub(super) fn beat(tx: &Tx, caller: &Caller, request: LaneBeat) -> Result<Okay> {
+    limits::required("lane's name", &request.name, limits::LABEL)?;
+    for name in &request.agents {
+        if !caller.may_claim_for(&tx.member(name)?) {
+            return Err(Error::forbidden(format!("{} can't run cards for {name}", caller.name()))
+                .hint("Give the lane that agent's token, or one with the dispatch capability."));
+        }
+    }
+    // A lane that was killed stays in view for an hour.
+    let sql = "DELETE FROM lanes WHERE (name = $1 AND member = $2) OR seen_at < $3";
+    tx.execute(sql, params![request.name, caller.name(), tx.now - Period::hours(1)])?;
+    if !request.agents.is_empty() {
+        tx.execute(
+            "INSERT INTO lanes VALUES ($1, $2, $3, $4)",
+            params![request.name, caller.name(), request.agents, tx.now],
+        )?;
+    }
+    Ok(OKAY)
+}
+
+pub(super) fn show_run(tx: &Tx, caller: &Caller, request: ShowRun) -> Result<RunReply> {
+    Ok(RunReply { run: visible_run(tx, caller, request.run_id)?.into_inner() })
+}
+
+pub(super) fn renew(tx: &Tx, caller: &Caller, request: RenewRun) -> Result<RunReply> {
+    let mut run = supervised_run(tx, caller, request.run_id)?;
+    logs::append(tx, &run.card_id, &request.output)?;
+    if run.slot_until.is_some() {
+        run.renew(tx.now);
+        tx.update(&mut run)?;
+    }
+    Ok(RunReply { run: run.into_inner() })
+}
+
+pub(super) fn report_exit(tx: &Tx, caller: &Caller, request: ReportExit) -> Result<RunReply> {
+    let mut run = supervised_run(tx, caller, request.run_id)?;
+    if run.slot_until.is_none() && run.finished_at.is_some() && run.exit_code == request.exit_code {
+        return Ok(RunReply { run: run.into_inner() });
+    }
+    logs::append(tx, &run.card_id, &request.output)?;
+    (run.slot_until, run.exit_code) = (None, request.exit_code);
+    let last_output = text::tail(request.last_output.trim(), limits::OUTPUT_TAIL);
+    if run.finished_at.is_none() {
+        let outcome = request.outcome.filter(|outcome| outcome.payer().is_some()).unwrap_or(Outcome::Crashed);
+        let cause = text::clip(request.error.as_deref().unwrap_or(outcome.as_str()), limits::COMMENT);
+        flow::fail(tx, &mut run, outcome, with_output(&cause, last_output))?;
+    } else if run.outcome == Some(Outcome::TimedOut) {
+        add_output(tx, &mut run, last_output)?;
+    }
+    tx.update(&mut run)?;
+    tx.announce();
+    Ok(RunReply { run: run.into_inner() })
+}
+
+fn with_output(cause: &str, output: &str) -> String {
+    if output.is_empty() { cause.to_owned() } else { format!("{cause} Its last output:\n{output}") }
+}
+
+/// A run that timed out was ended by the board, before its last output was known.
+fn add_output(tx: &Tx, run: &mut Run, output: &str) -> Result<()> {
+    let mut card = tx.any_card(&run.card_id)?;
+    let is_parked_by_it = card.block_kind == Some(BlockKind::Breaker) && card.block_reason == run.error;
+    run.error = run.error.as_deref().map(|cause| with_output(cause, output));
+    if is_parked_by_it {
+        card.block_reason = run.error.clone();
+    }
+    tx.save(&mut card)
+}
+
+fn visible_run(tx: &Tx, caller: &Caller, id: i64) -> Result<Stored<Run>> {
+    let no_run = || Error::not_found(format!("there is no run {id}"));
+    let run: Stored<Run> = tx.load("WHERE id = $1", params![id])?.ok_or_else(no_run)?;
+    tx.card(caller, &run.card_id).map_err(|_| no_run())?;
+    Ok(run)
+}
+
+/// A lane's run, ended first if its lease has lapsed: not even the lane can bring that back.
+fn supervised_run(tx: &Tx, caller: &Caller, id: i64) -> Result<Stored<Run>> {
+    let mut run = visible_run(tx, caller, id)?;
+    if run.lane.is_none() || !caller.may_claim_for(&tx.member(&run.agent_name)?) {
+        return Err(Error::forbidden(format!("{} is not the lane of run {id}", caller.name()))
+            .hint("A worker reports with `andon heartbeat` and `andon finish`."));
+    }
+    if run.finished_at.is_none() && !run.is_live(tx.now) {
+        deadlines::expire(tx, &mut run)?;
+    }
+    Ok(run)
+}

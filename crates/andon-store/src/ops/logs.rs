@@ -1,0 +1,38 @@
+//! What workers printed. A card keeps the newest `worker_log_rotate_bytes` of it.
+
+use andon_core::authority::Caller;
+use andon_core::request::{Log, ReadLog};
+use andon_core::{Result, text};
+
+use crate::tx::Tx;
+
+/// Old output is dropped a piece at a time, so a log is at most this much over its limit.
+const PIECE: usize = 16 * 1024;
+
+pub(super) fn append(tx: &Tx, card_id: &str, output: &str) -> Result<()> {
+    if output.is_empty() {
+        return Ok(());
+    }
+    let limit = tx.settings.kanban.worker_log_rotate_bytes;
+    let mut end =
+        tx.value("SELECT max(ends_at) FROM logs WHERE card_id = $1", params![card_id])?.unwrap_or(0_i64);
+    let mut rest = text::tail(output, limit as usize);
+    while !rest.is_empty() {
+        let piece;
+        (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE));
+        end += piece.len() as i64;
+        tx.execute("INSERT INTO logs VALUES ($1, $2, $3)", params![card_id, end, piece])?;
+    }
+    tx.execute("DELETE FROM logs WHERE card_id = $1 AND ends_at <= $2", params![card_id, end - limit])
+        .map(drop)
+}
+
+pub(super) fn read(tx: &Tx, caller: &Caller, request: ReadLog) -> Result<Log> {
+    let (card, from) = (tx.card(caller, &request.id)?, request.offset.max(0));
+    let sql = "SELECT ends_at, piece FROM logs WHERE card_id = $1 AND ends_at > $2 ORDER BY ends_at";
+    let pieces: Vec<(i64, String)> = tx.query(sql, params![card.id, from])?;
+    let offset = pieces.last().map_or(from, |(end, _)| *end);
+    let log: String = pieces.into_iter().map(|(_, piece)| piece).collect();
+    let most = (offset - from).min(tx.settings.kanban.worker_log_rotate_bytes);
+    Ok(Log { log: text::tail(&log, most as usize).to_owned(), offset })
+}

@@ -1,0 +1,111 @@
+//! The whole fleet at a glance. It reads the open cards in a few queries and evaluates them in memory.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use andon_core::ask::Ask;
+use andon_core::authority::Caller;
+use andon_core::card::{Card, LinkedCard, Status};
+use andon_core::condition::{self, Cause};
+use andon_core::request::{FleetStatus, GetStatus, RunningCard, StuckCard};
+use andon_core::run::Run;
+use andon_core::{Result, limits};
+
+use super::list::on_boards;
+use crate::facts::{self, Case, HOLDS_CHILD};
+use crate::tx::Tx;
+
+pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<FleetStatus> {
+    limits::within("the limit", request.limit, 0, i64::MAX)?;
+    let fleet = facts::fleet(tx)?;
+    let (cases, damaged) = open_cases(tx, caller, request.board.as_deref())?;
+    let chains = Chains::new(&cases);
+    let (mut open, mut suspended, mut running, mut stuck) =
+        (BTreeMap::new(), BTreeMap::new(), Vec::new(), Vec::new());
+    for case in &cases {
+        let (card, facts) = (&case.card, case.facts(tx, &fleet));
+        if let Some(run) = case.run.as_ref().filter(|run| run.is_live(tx.now)) {
+            running.push(RunningCard { card: card.link(), board: card.board_slug.clone(), run: run.clone() });
+        }
+        if !facts.board.is_active() {
+            *suspended.entry(card.board_slug.clone()).or_default() += 1;
+            continue;
+        }
+        *open.entry(card.status).or_default() += 1;
+        if let Some(cause) = condition::causes(&facts).into_iter().find(Cause::is_stuck) {
+            stuck.push((chains.behind([card.id.as_str()]), cause, facts));
+        }
+    }
+    running.sort_by_key(|running| running.run.claimed_at);
+    stuck.sort_by_key(|(holds, cause, facts)| (facts.ask.is_none(), Reverse(*holds), cause.since(facts)));
+    let needs_you =
+        stuck.iter().take(request.limit.unwrap_or(50) as usize).map(|(holds, cause, facts)| StuckCard {
+            card: facts.card.link(),
+            board: facts.card.board_slug.clone(),
+            condition: cause.condition(facts),
+            holds: *holds,
+        });
+    Ok(FleetStatus {
+        at: tx.now,
+        needs_you: needs_you.collect(),
+        stuck: stuck.len() as i64,
+        held: chains.behind(stuck.iter().map(|(_, _, facts)| facts.card.id.as_str())),
+        running,
+        open,
+        suspended,
+        lanes: fleet.lanes.clone(),
+        coordinator: fleet.coordinator.clone(),
+        damaged,
+    })
+}
+
+fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<(Vec<Case>, Vec<String>)> {
+    let mut query = on_boards(tx, caller, "board_slug", board)?;
+    query.one_of("status", &Vec::from_iter(Status::open()));
+    let (cards, mut damaged) = tx.all_sound::<Card>(&query.to_string(), &query.params)?;
+    let (asks, damaged_asks) = tx.all_sound::<Ask>("WHERE closed_at IS NULL", &[])?;
+    let (runs, damaged_runs) = tx.all_sound::<Run>("WHERE finished_at IS NULL", &[])?;
+    damaged.extend(damaged_asks.into_iter().chain(damaged_runs));
+    let mut asks: HashMap<_, _> = asks.into_iter().map(|ask| (ask.card_id.clone(), ask)).collect();
+    let mut runs: HashMap<_, _> = runs.into_iter().map(|run| (run.card_id.clone(), run)).collect();
+
+    let sql = format!(
+        "SELECT child, id, title, status FROM links JOIN cards ON cards.id = links.parent
+         WHERE child IN (SELECT id FROM cards {query}) AND {HOLDS_CHILD}"
+    );
+    let mut parents: HashMap<String, Vec<LinkedCard>> = HashMap::new();
+    for (child, id, title, status) in tx.query(&sql, &query.params)? {
+        parents.entry(child).or_default().push(LinkedCard { id, title, status });
+    }
+    let case = |card: Card| Case {
+        parents: parents.remove(&card.id).unwrap_or_default(),
+        ask: asks.remove(&card.id),
+        run: runs.remove(&card.id),
+        card,
+    };
+    Ok((cards.into_iter().map(case).collect(), damaged))
+}
+
+/// The `todo` children of each open card.
+struct Chains<'a>(HashMap<&'a str, Vec<&'a str>>);
+
+impl<'a> Chains<'a> {
+    fn new(cases: &'a [Case]) -> Self {
+        let mut children: HashMap<&str, Vec<&str>> = HashMap::new();
+        for case in cases.iter().filter(|case| case.card.status == Status::Todo) {
+            case.parents
+                .iter()
+                .for_each(|parent| children.entry(&parent.id).or_default().push(&case.card.id));
+        }
+        Self(children)
+    }
+
+    /// How many cards wait behind these, each counted once.
+    fn behind(&self, roots: impl IntoIterator<Item = &'a str>) -> i64 {
+        let (mut to_visit, mut seen) = (Vec::from_iter(roots), HashSet::new());
+        while let Some(id) = to_visit.pop() {
+            to_visit.extend(self.0.get(id).into_iter().flatten().filter(|child| seen.insert(**child)));
+        }
+        seen.len() as i64
+    }
+}

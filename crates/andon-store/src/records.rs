@@ -1,0 +1,44 @@
+//! Which table holds each of the core's types.
+
+use andon_core::ask::Ask;
+use andon_core::board::Board;
+use andon_core::card::{Card, LinkedCard};
+use andon_core::fleet::Lane;
+use andon_core::history::{Attachment, Comment, Event, Verification};
+use andon_core::member::{Member, Token};
+use andon_core::run::Run;
+
+record!(Board in "boards" [slug]
+    name, description, icon, color, team_slug, default_workdir, status, status_since, archived, created_at);
+
+record!(Card in "cards" [id]
+    board_slug, title, body, contract, status, priority, assignee, owner, created_by, tenant, project_slug,
+    feature_slug, kind, work_type, needs, ship_now, repo, graph, node, rounds, session_id, skills, model, goal,
+    workdir, branch, idempotency_key, scheduled_for, retry_at, block_kind, block_reason, result, failures,
+    failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, created_at,
+    started_at, completed_at, updated_at);
+
+record!(LinkedCard in "cards" [id] title, status);
+
+record!(Run in "runs" [id]
+    card_id, agent_name, runtime, lane, wakeup_id, run_id, pooled, claimed_at, lease_seconds, lease_until,
+    deadline, slot_until, heartbeat_at, finished_at, outcome, summary, metadata, error, exit_code, tokens, turns,
+    read_to);
+
+record!(Ask in "asks" [card_id, revision] question, asked_by, opened_at, closed_at, answer, answered_by);
+
+record!(Comment in "comments" [id] card_id, author, origin, body, created_at);
+
+record!(Event in "events" [id] board, card_id, kind, actor, payload, at);
+
+record!(Attachment in "attachments" [id] card_id, filename, content_type, size, uploaded_by, created_at);
+
+record!(Verification in "verifications" [id]
+    card_id, project_slug, feature_slug, kind, check, result, evidence, recorded_by, created_at);
+
+record!(Member in "members" [name]
+    human, description, team, lead, capabilities, runtime, status, asked_at, created_at);
+
+record!(Token in "tokens" [id] agent_name, label, created_at, last_seen_at, revoked_at);
+
+record!(Lane in "lanes" [name] agents, seen_at);

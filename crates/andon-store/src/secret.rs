@@ -1,0 +1,44 @@
+//! Random ids and tokens.
+
+use andon_core::Result;
+use andon_core::error::Attempt;
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use sha2::{Digest, Sha256};
+
+const MEMBER_PREFIX: &str = "sbb_";
+const RUN_PREFIX: &str = "run_";
+
+fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| std::io::Error::other(error.to_string()))
+        .trying("get random bytes")?;
+    Ok(bytes)
+}
+
+pub(crate) fn card_id() -> Result<String> {
+    Ok(format!("t_{}", hex::encode(random::<6>()?)))
+}
+
+pub(crate) fn new() -> Result<String> {
+    Ok(URL_SAFE_NO_PAD.encode(random::<32>()?))
+}
+
+pub(crate) fn member_token() -> Result<String> {
+    Ok(format!("{MEMBER_PREFIX}{}", new()?))
+}
+
+/// A run's token names its run, so that no index of hashes grows with every run.
+pub(crate) fn run_token(run: i64, secret: &str) -> String {
+    format!("{RUN_PREFIX}{run}_{secret}")
+}
+
+pub(crate) fn read_run_token(token: &str) -> Option<(i64, &str)> {
+    let (run, secret) = token.strip_prefix(RUN_PREFIX)?.split_once('_')?;
+    Some((run.parse().ok()?, secret))
+}
+
+pub(crate) fn hash(data: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(data))
+}
