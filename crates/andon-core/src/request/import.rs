@@ -23,7 +23,8 @@ requests! {
 replies! {
     #[derive(Default)]
     pub struct ImportedCard {
-        /// The card as it should stand here. Its board and owner are filled in on arrival.
+        /// The card as it should stand here. Its board and owner are filled in on arrival, and so
+        /// are its times if `created_at` is the start of 1970.
         pub card: Card,
         /// Its status at the source.
         pub source_status: Status,
@@ -75,5 +76,17 @@ replies! {
         pub id: String,
         pub source: Status,
         pub andon: Status,
+    }
+}
+
+impl ImportReport {
+    /// Adds the report of a later batch.
+    pub fn absorb(&mut self, later: Self) {
+        self.added.extend(later.added);
+        self.updated.extend(later.updated);
+        self.kept.extend(later.kept);
+        self.unchanged += later.unchanged;
+        self.status_differs.extend(later.status_differs);
+        self.new_members.extend(later.new_members);
     }
 }

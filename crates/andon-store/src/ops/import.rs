@@ -3,7 +3,7 @@
 //! A card that is already here is brought up to date only if its source has moved on and nobody
 //! has touched it here. Otherwise it only gains the comments that it lacks.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use andon_core::ask::Question;
@@ -13,7 +13,7 @@ use andon_core::card::{Card, Status, card_id};
 use andon_core::history::{Attachment, Comment, Event, EventKind, Origin};
 use andon_core::request::{Import, ImportReport, ImportedCard, ImportedComment, StatusDifference};
 use andon_core::run::Run;
-use andon_core::{Error, Result, Time, limits};
+use andon_core::{Error, ErrorKind, Result, Time, limits};
 use serde_json::json;
 
 use super::{attachments, boards, links, roster};
@@ -35,17 +35,63 @@ struct Mark {
 record!(Mark in "imports" [card_id] fingerprint, source_at, source_events, last_event);
 
 impl Mark {
-    fn of(source: &ImportedCard) -> Self {
+    /// `links` is part of the fingerprint, so that a parent which arrives later is linked by a repeat.
+    fn of(source: &ImportedCard, links: &Links) -> Self {
         let card = &source.card;
         let times =
-            source.events.iter().map(|event| event.at).chain(card.started_at).chain(card.completed_at);
+            source.events.iter().map(|event| event.at).chain(source.comments.iter().map(|said| said.at));
         Self {
             card_id: card.id.clone(),
-            fingerprint: secret::hash(serde_json::to_vec(source).unwrap_or_default()),
-            source_at: times.max().unwrap_or(card.created_at),
+            fingerprint: secret::hash(serde_json::to_vec(&(source, links.parents.len())).unwrap_or_default()),
+            source_at: times.chain(card.started_at).chain(card.completed_at).fold(card.created_at, Ord::max),
             source_events: source.events.len() as i64,
             last_event: 0,
         }
+    }
+}
+
+/// Those of a card's parents that are here.
+struct Links {
+    /// Each with its status and, if that is archived, its status before.
+    parents: Vec<(String, Status, Option<Status>)>,
+    /// Unless the source names its parents and all are here, a `todo` card is held, not released.
+    are_complete: bool,
+}
+
+impl Links {
+    fn find(tx: &Tx, source: &ImportedCard) -> Result<Self> {
+        let mut parents = Vec::new();
+        for id in source.parents.iter().flatten() {
+            parents
+                .extend(tx.query("SELECT id, status, archived_from FROM cards WHERE id = $1", params![id])?);
+        }
+        let are_complete = source.parents.as_ref().is_some_and(|named| named.len() == parents.len());
+        Ok(Self { parents, are_complete })
+    }
+
+    /// Links made here can turn a new link of the source into a cycle.
+    fn close_a_cycle(&self, tx: &Tx, card: &Card) -> Result<bool> {
+        let linked: HashSet<String> =
+            tx.column("SELECT parent FROM links WHERE child = $1", params![card.id])?.into_iter().collect();
+        for (parent, ..) in self.parents.iter().filter(|(id, ..)| !linked.contains(id)) {
+            match links::refuse_cycle(tx, &card.id, parent) {
+                Err(error) if error.kind == ErrorKind::Invalid => return Ok(true),
+                other => other?,
+            }
+        }
+        Ok(false)
+    }
+
+    fn store(&self, tx: &Tx, card: &Card) -> Result<()> {
+        for (parent, status, archived_from) in &self.parents {
+            // The source had let this card go, so a parent that is not done was waived there.
+            let was_let_go =
+                card.status == Status::Ready || (*status == Status::Archived && card.started_at.is_some());
+            let waived = was_let_go && archived_from.unwrap_or(*status) != Status::Done;
+            let sql = "INSERT INTO links VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+            tx.execute(sql, params![card.id, parent, waived])?;
+        }
+        Ok(())
     }
 }
 
@@ -58,17 +104,14 @@ pub(super) fn import(tx: &Tx, caller: &Caller, request: Import) -> Result<Import
         boards::add(tx, request.board, BoardStatus::Suspended)?;
     }
     let mut report = ImportReport::default();
-    for mut source in request.cards {
+    for source in request.cards {
         check(&source.card).map_err(|error| error.at(&source.card.id))?;
-        let mark = Mark::of(&source);
-        source.card.board_slug.clone_from(&slug);
-        source.card.owner = tx.settings.owner_of(&slug).to_owned();
         match tx.load::<Card>("WHERE id = $1", params![source.card.id])? {
-            Some(card) => repeat(tx, card, source, mark, request.check, &mut report)?,
+            Some(card) => repeat(tx, card, source, request.check, &mut report)?,
             None => {
                 report.added.push(source.card.id.clone());
                 if !request.check {
-                    add(tx, source, mark, &mut report)?;
+                    add(tx, &slug, source, &mut report)?;
                 }
             }
         }
@@ -77,8 +120,7 @@ pub(super) fn import(tx: &Tx, caller: &Caller, request: Import) -> Result<Import
 }
 
 fn check(card: &Card) -> Result<()> {
-    limits::required("title", &card.title, limits::TITLE)?;
-    limits::within("the priority", Some(card.priority), -limits::PRIORITY, limits::PRIORITY)?;
+    card.check_limits()?;
     let is_sound = card_id(&card.id)? == card.id
         && card.status != Status::Running
         && (card.status == Status::Archived) == card.archived_from.is_some()
@@ -90,33 +132,51 @@ fn check(card: &Card) -> Result<()> {
     }
 }
 
-fn add(tx: &Tx, source: ImportedCard, mut mark: Mark, report: &mut ImportReport) -> Result<()> {
+fn add(tx: &Tx, board: &str, mut source: ImportedCard, report: &mut ImportReport) -> Result<()> {
+    let links = Links::find(tx, &source)?;
+    let mut mark = Mark::of(&source, &links);
+    date(&mut source, tx.now);
+    source.card.board_slug = board.to_owned();
+    source.card.owner = tx.settings.owner_of(board).to_owned();
     enrol_assignee(tx, &source.card, report)?;
     tx.insert(&source.card)?;
     tx.index(&source.card)?;
-    mark.last_event = take_over(tx, Stored::new(source.card.clone()), source, Known::default())?;
+    mark.last_event = take_over(tx, Stored::new(source.card.clone()), source, &links, Known::default())?;
     tx.insert(&mark)
+}
+
+/// Gives a time to whatever the source left without one.
+fn date(source: &mut ImportedCard, at: Time) {
+    let Card { created_at, status_since, updated_at, .. } = &mut source.card;
+    let comments = source.comments.iter_mut().map(|comment| &mut comment.at);
+    let times = [created_at, status_since, updated_at].into_iter().chain(comments);
+    times.filter(|time| **time == Time::default()).for_each(|time| *time = at);
+}
+
+/// The mark of a card that is here, provided that `source` is that same card.
+fn mark_of(tx: &Tx, card: &Card, source: &Card) -> Result<Stored<Mark>> {
+    let is_undated = source.created_at == Time::default();
+    let is_same = if is_undated { card.title == source.title } else { card.created_at == source.created_at };
+    tx.load::<Mark>("WHERE card_id = $1", params![card.id])?.filter(|_| is_same).ok_or_else(|| {
+        Error::conflict(format!(
+            "the id {} of “{}” already belongs to a different card, “{}”",
+            card.id, source.title, card.title
+        ))
+        .hint("Import into another ANDON_HOME, or remove one of the two cards first.")
+    })
 }
 
 fn repeat(
     tx: &Tx,
     mut card: Stored<Card>,
-    source: ImportedCard,
-    new: Mark,
+    mut source: ImportedCard,
     check: bool,
     report: &mut ImportReport,
 ) -> Result<()> {
-    let id = card.id.clone();
-    let mark = tx
-        .load::<Mark>("WHERE card_id = $1", params![id])?
-        .filter(|_| card.created_at == source.card.created_at);
-    let mut mark = mark.ok_or_else(|| {
-        Error::conflict(format!(
-            "the id {id} of “{}” already belongs to a different card, “{}”",
-            source.card.title, card.title
-        ))
-        .hint("Import into another ANDON_HOME, or remove one of the two cards first.")
-    })?;
+    let (id, mut mark) = (card.id.clone(), mark_of(tx, &card, &source.card)?);
+    let links = Links::find(tx, &source)?;
+    let new = Mark::of(&source, &links);
+    date(&mut source, card.created_at);
     let sql = "SELECT id FROM events WHERE card_id = $1 AND id > $2 AND actor IS NOT NULL LIMIT 1";
     let is_touched = tx.value::<i64>(sql, params![id, mark.last_event])?.is_some();
     let is_changed = new.fingerprint != mark.fingerprint;
@@ -130,15 +190,14 @@ fn repeat(
         });
     }
 
-    if is_changed && !is_touched && !is_older {
+    if is_changed && !is_touched && !is_older && !links.close_a_cycle(tx, &card)? {
         report.updated.push(id);
         if !check {
             enrol_assignee(tx, &source.card, report)?;
             let known = Known::load(tx, &card)?;
-            *card =
-                Card { board_slug: card.board_slug.clone(), version: card.version, ..source.card.clone() };
+            *card = brought_up_to_date(&card, &source);
             tx.save(&mut card)?;
-            *mark = Mark { last_event: take_over(tx, card, source, known)?, ..new };
+            *mark = Mark { last_event: take_over(tx, card, source, &links, known)?, ..new };
             tx.update(&mut mark)?;
         }
     } else if status_differs || (is_changed && !is_older) {
@@ -150,6 +209,23 @@ fn repeat(
         report.unchanged += 1;
     }
     Ok(())
+}
+
+fn brought_up_to_date(card: &Card, source: &ImportedCard) -> Card {
+    let (old, new) = (card.clone(), source.card.clone());
+    let new = Card { board_slug: old.board_slug, owner: old.owner, version: old.version, ..new };
+    if source.parents.is_some() {
+        return new;
+    }
+    // A source that lacks links is a listing, and its silence on these means nothing either.
+    Card {
+        contract: old.contract,
+        goal: old.goal,
+        idempotency_key: old.idempotency_key,
+        model: new.model.or(old.model),
+        max_runtime_seconds: new.max_runtime_seconds.or(old.max_runtime_seconds),
+        ..new
+    }
 }
 
 fn enrol_assignee(tx: &Tx, card: &Card, report: &mut ImportReport) -> Result<()> {
@@ -185,7 +261,13 @@ impl Known {
 }
 
 /// Gives a stored card the source's history, links and ask. Gives the id of its `imported` event.
-fn take_over(tx: &Tx, mut card: Stored<Card>, source: ImportedCard, known: Known) -> Result<i64> {
+fn take_over(
+    tx: &Tx,
+    mut card: Stored<Card>,
+    source: ImportedCard,
+    links: &Links,
+    known: Known,
+) -> Result<i64> {
     add_comments(tx, &card, source.comments, &known.comments)?;
     let had = known.events.iter().map(|event| (event.kind.clone(), event.at));
     for event in missing(source.events, had, |event| (event.kind.clone(), event.at)) {
@@ -206,11 +288,12 @@ fn take_over(tx: &Tx, mut card: Stored<Card>, source: ImportedCard, known: Known
     }
     add_runs(tx, &card, source.runs, known.runs)?;
     carry_ask(tx, &card, source.asks, known.is_repeat)?;
-    if let Some(parents) = &source.parents {
-        relink(tx, &card, parents, known.is_repeat)?;
-        if card.status == Status::Todo {
-            flow::settle(tx, &mut card)?;
-        }
+    if known.is_repeat && source.parents.is_some() {
+        tx.execute("DELETE FROM links WHERE child = $1", params![card.id])?;
+    }
+    links.store(tx, &card)?;
+    if links.are_complete && card.status == Status::Todo {
+        flow::settle(tx, &mut card)?;
     }
     if known.is_repeat {
         flow::settle_children(tx, &card)?;
@@ -280,20 +363,4 @@ fn carry_ask(tx: &Tx, card: &Card, asks: bool, is_repeat: bool) -> Result<()> {
         flow::withdraw_ask(tx, card)?;
     }
     question.map_or(Ok(()), |question| flow::open_ask(&tx.as_board(), card, question, card.status_since))
-}
-
-fn relink(tx: &Tx, card: &Card, parents: &[String], is_repeat: bool) -> Result<()> {
-    if is_repeat {
-        tx.execute("DELETE FROM links WHERE child = $1", params![card.id])?;
-    }
-    for id in parents {
-        if is_repeat || *id == card.id {
-            links::refuse_cycle(tx, &card.id, id)?;
-        }
-        // The source had let this card go, so a parent that is not done was waived there.
-        let waived = card.status == Status::Ready && !tx.any_card(id)?.releases_children();
-        let sql = "INSERT INTO links SELECT $1, id, $3 FROM cards WHERE id = $2 ON CONFLICT DO NOTHING";
-        tx.execute(sql, params![card.id, id, waived])?;
-    }
-    Ok(())
 }

@@ -1,0 +1,157 @@
+//! Finding the boards at a path, and reading their cards.
+
+use std::path::{Path, PathBuf};
+
+use andon_core::board::DEFAULT_BOARD;
+use andon_core::error::Attempt;
+use andon_core::request::{CreateBoard, ImportedCard};
+use andon_core::{Error, Result, limits, text};
+
+use crate::card;
+use crate::database::Database;
+use crate::export::{self, Export};
+use crate::order::{self, Entry};
+use crate::row::Row;
+
+const DATABASE: &str = "kanban.db";
+const DETAILS: &str = "board.json";
+const WHAT_TO_NAME: &str = "Name a Hermes home, such as ~/.hermes, one kanban.db, or a JSON export.";
+
+/// One snapshot of a Hermes board. Only its ids and links are held in memory.
+pub struct Board {
+    pub path: PathBuf,
+    /// Its slug, name and looks in Hermes.
+    pub details: CreateBoard,
+    source: Source,
+    entries: Vec<Entry>,
+    order: Vec<usize>,
+}
+
+enum Source {
+    /// With the folder that holds the board's attachments.
+    Database(Database, PathBuf),
+    Export(Export),
+}
+
+/// One card of the source.
+pub struct Reading {
+    /// Its id or, if it has none, its place in the source.
+    pub name: String,
+    /// The card as it should stand in Andon, or what is wrong with it.
+    pub card: Result<ImportedCard>,
+    /// What was changed or left behind on the way.
+    pub notes: Vec<String>,
+}
+
+/// Opens a Hermes home, one `kanban.db`, or a JSON export.
+pub fn open(path: &Path) -> Result<Vec<Board>> {
+    let found = std::fs::metadata(path).trying(format_args!("read {}", path.display()));
+    let files = match found.map_err(|error| error.hint(WHAT_TO_NAME))?.is_dir() {
+        true => databases(path)?,
+        false => vec![path.to_owned()],
+    };
+    files.iter().map(|file| Board::open(file).map_err(|error| error.at(file.display()))).collect()
+}
+
+/// Boards that were removed lie one folder deeper, under `_archived`, and so are not found.
+fn databases(home: &Path) -> Result<Vec<PathBuf>> {
+    let (boards, mut folders) = (home.join("kanban/boards"), Vec::new());
+    if boards.is_dir() {
+        let listed = boards.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        folders = listed.trying(format_args!("list {}", boards.display()))?;
+        folders.sort();
+    }
+    folders.insert(0, home.to_owned());
+    let files =
+        Vec::from_iter(folders.iter().map(|folder| folder.join(DATABASE)).filter(|file| file.is_file()));
+    if files.is_empty() {
+        return Err(
+            Error::not_found(format!("there is no {DATABASE} in {}", home.display())).hint(WHAT_TO_NAME)
+        );
+    }
+    Ok(files)
+}
+
+impl Board {
+    fn open(path: &Path) -> Result<Self> {
+        let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+        let database = if path.is_file() && !is_json { Database::open(path)? } else { None };
+        let (entries, details, source) = match database {
+            Some(database) => {
+                let (details, attachments) = surroundings(path)?;
+                (database.entries()?, details, Source::Database(database, attachments))
+            }
+            None if path.extension().is_some_and(|ending| ending == "db") => {
+                return Err(Error::damaged("it is not an SQLite database").hint(WHAT_TO_NAME));
+            }
+            None => {
+                let export = Export::open(path)?;
+                let slug = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                (export.entries(), CreateBoard { slug, ..CreateBoard::default() }, Source::Export(export))
+            }
+        };
+        Ok(Self { path: path.to_owned(), details, source, order: order::parents_first(&entries)?, entries })
+    }
+
+    pub fn card_count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// What a source of this form does not hold. A database holds everything.
+    pub fn lacks(&self) -> Option<&'static str> {
+        match &self.source {
+            Source::Database(..) => None,
+            Source::Export(export) => Some(export.lacks()),
+        }
+    }
+
+    /// Each card after its parents, and otherwise oldest first. An error is one of the whole source.
+    pub fn cards(&self) -> impl Iterator<Item = Result<Reading>> {
+        self.order.iter().map(|place| self.read(*place).map_err(|error| error.at(self.path.display())))
+    }
+
+    fn read(&self, place: usize) -> Result<Reading> {
+        let (entry, mut notes) = (&self.entries[place], Vec::new());
+        let card = match &self.source {
+            Source::Database(database, files) => card::read(database.task(entry)?, Some(files), &mut notes),
+            Source::Export(export) => export.task(place).and_then(|task| card::read(task, None, &mut notes)),
+        };
+        let name =
+            if entry.id.is_empty() { format!("card {}", place + 1) } else { text::clip(&entry.id, 80) };
+        Ok(Reading { name, card, notes })
+    }
+}
+
+/// What lies around a database: its board's details, and the folder of its attachments.
+fn surroundings(database: &Path) -> Result<(CreateBoard, PathBuf)> {
+    let database = database.canonicalize().trying("find its folder")?;
+    let folder = database.parent().unwrap_or(&database);
+    let is_named = folder.join(DETAILS).is_file() || folder.parent().is_some_and(|up| up.ends_with("boards"));
+    if is_named {
+        let slug = folder.file_name().unwrap_or_default().to_string_lossy();
+        return Ok((details(&slug, folder)?, folder.join("attachments")));
+    }
+    let own_folder = folder.join("kanban/boards").join(DEFAULT_BOARD);
+    Ok((details(DEFAULT_BOARD, &own_folder)?, folder.join("kanban/attachments")))
+}
+
+fn details(slug: &str, folder: &Path) -> Result<CreateBoard> {
+    let (file, mut row) = (folder.join(DETAILS), Row::default());
+    if file.is_file() {
+        let text = export::read_text(&file).map_err(|error| error.at(DETAILS))?;
+        row = serde_json::from_str(&text).map_err(|error| {
+            Error::invalid(format!("its {DETAILS} can't be read: {error}"))
+                .hint("Mend that file, or move it aside.")
+        })?;
+    }
+    let field = |name, most| row.word(name).map(|word| text::clip(&word, most));
+    Ok(CreateBoard {
+        slug: slug.to_owned(),
+        name: field("name", limits::LABEL),
+        description: field("description", limits::COMMENT),
+        icon: field("icon", limits::LABEL),
+        color: field("color", limits::LABEL),
+        team: None,
+        default_workdir: row.word("default_workdir").filter(|path| path.starts_with('/')),
+    })
+}

@@ -1,0 +1,124 @@
+//! One `kanban.db`, as it stood at one moment.
+//!
+//! Hermes can lose a committed write when another process opens its database for writing, so it
+//! is opened read-only. It is opened only through SQLite, because a plain copy of the file lacks
+//! whatever is still in the write-ahead log.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::time::Duration;
+
+use andon_core::{Error, Result};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
+use serde_json::Value;
+
+use crate::order::Entry;
+use crate::row::{Row, Task};
+
+pub(crate) struct Database {
+    connection: Connection,
+    tables: HashSet<String>,
+}
+
+impl Database {
+    /// Nothing if the file is not an SQLite database at all.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        let database = match Self::begin(path) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => return Ok(None),
+            other => other.map_err(explain)?,
+        };
+        if database.tables.contains("tasks") {
+            return Ok(Some(database));
+        }
+        Err(Error::invalid("it is not a Hermes board: it has no table called tasks")
+            .hint("Name a Hermes home, such as ~/.hermes, or the kanban.db in one."))
+    }
+
+    /// The transaction lasts as long as the connection, so every query sees the same snapshot.
+    fn begin(path: &Path) -> rusqlite::Result<Self> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(Duration::from_secs(30))?;
+        connection.execute_batch("BEGIN")?;
+        let tables = connection
+            .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?
+            .query_map((), |row| row.get(0))?
+            .collect::<rusqlite::Result<_>>()?;
+        Ok(Self { connection, tables })
+    }
+
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let mut parents: HashMap<String, Vec<String>> = HashMap::new();
+        if self.tables.contains("task_links") {
+            // Hermes takes no notice of a link to a card that is gone.
+            let sql = "SELECT child_id, parent_id FROM task_links
+                       WHERE parent_id IN (SELECT id FROM tasks) ORDER BY rowid";
+            for (child, parent) in self.query(sql, (), |row| (row.text("child_id"), row.text("parent_id")))? {
+                parents.entry(child.unwrap_or_default()).or_default().extend(parent);
+            }
+        }
+        self.query("SELECT id, created_at FROM tasks ORDER BY rowid", (), |row| {
+            let id = row.text("id").unwrap_or_default();
+            let created_at = row.time("created_at").ok().flatten();
+            Entry { parents: parents.remove(&id).unwrap_or_default(), created_at, id }
+        })
+    }
+
+    pub fn task(&self, entry: &Entry) -> Result<Task> {
+        let beside = |table: &str| match self.tables.contains(table) {
+            true => {
+                let sql = format!("SELECT * FROM {table} WHERE task_id = ? ORDER BY rowid");
+                self.query(&sql, [&entry.id], |row| row)
+            }
+            false => Ok(Vec::new()),
+        };
+        Ok(Task {
+            row: self
+                .query("SELECT * FROM tasks WHERE id = ?", [&entry.id], |row| row)?
+                .pop()
+                .unwrap_or_default(),
+            parents: Some(entry.parents.clone()),
+            comments: beside("task_comments")?,
+            events: beside("task_events")?,
+            runs: beside("task_runs")?,
+            attachments: beside("task_attachments")?,
+            is_followed: !beside("kanban_notify_subs")?.is_empty(),
+        })
+    }
+
+    fn query<T>(&self, sql: &str, params: impl Params, mut take: impl FnMut(Row) -> T) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql).map_err(explain)?;
+        let rows = statement.query_map(params, |row| by_name(row).map(&mut take));
+        rows.and_then(Iterator::collect).map_err(explain)
+    }
+}
+
+fn by_name(row: &rusqlite::Row) -> rusqlite::Result<Row> {
+    let (statement, mut named) = (row.as_ref(), Row::default());
+    for index in 0..statement.column_count() {
+        let value: Value = match row.get_ref(index)? {
+            ValueRef::Null => continue,
+            ValueRef::Integer(number) => number.into(),
+            ValueRef::Real(number) => number.into(),
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
+        };
+        named.0.insert(statement.column_name(index)?.to_owned(), value);
+    }
+    Ok(named)
+}
+
+fn explain(error: rusqlite::Error) -> Error {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            Error::unavailable("it stayed locked by another program").hint("Try again.")
+        }
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+            Error::unavailable(format!("can't open it: {error}")).hint(
+                "SQLite needs to write in a folder even to read from it. Import a copy of the whole folder.",
+            )
+        }
+        _ => Error::damaged(format!("it can't be read as a Hermes board: {error}"))
+            .hint("Import a backup of it, or the output of `hermes kanban list --archived --json`."),
+    }
+}
