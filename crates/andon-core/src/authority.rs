@@ -45,8 +45,9 @@ impl Caller {
         self.is_person() || self.member.can(DISPATCH)
     }
 
+    /// What a person filed is not theirs to change through the token of a run that they claimed.
     fn created(&self, card: &Card) -> bool {
-        card.created_by.as_deref() == Some(self.name())
+        card.created_by.as_deref() == Some(self.name()) && !(self.member.human && self.run.is_some())
     }
 
     pub fn sees(&self, board: &Board, settings: &Settings) -> bool {
@@ -82,8 +83,9 @@ impl Caller {
             .hint("That takes a person, the lead of its team, or an agent with the dispatch capability."))
     }
 
+    /// A run writes in the name of the member that it is for, so nobody claims for another person.
     pub fn may_claim_for(&self, agent: &Member) -> bool {
-        self.run.is_none() && (self.dispatches() || self.name() == agent.name)
+        self.run.is_none() && (self.name() == agent.name || (self.dispatches() && !agent.human))
     }
 
     /// Whether the caller may change where a card stands or whom it is with.
@@ -191,6 +193,11 @@ pub fn is_admitted(member: &Member, board: &Board, settings: &Settings) -> bool 
         || board.team_slug == member.team
         || member.name == settings.owner_of(&board.slug)
         || member.name == *settings.waits.default_owner
+}
+
+/// An owner must be there to be asked, and must see the card in order to answer.
+pub fn can_own(member: &Member, board: &Board, settings: &Settings) -> bool {
+    member.human && member.status != Standing::Retired && is_admitted(member, board, settings)
 }
 
 /// What keeps a member from working on a card, worded to follow its name.

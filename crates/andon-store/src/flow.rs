@@ -12,8 +12,8 @@ use andon_core::{Result, Time, say};
 use serde_json::json;
 
 use crate::db::Stored;
-use crate::facts;
 use crate::tx::Tx;
+use crate::{facts, owners};
 
 /// The words that answer the ask of a card that has used its runs.
 const MORE_RUNS: [&str; 2] = ["more", "mais"];
@@ -91,6 +91,9 @@ pub(crate) fn unarchive(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
 
 fn set_status(tx: &Tx, card: &mut Stored<Card>, status: Status) -> Result<()> {
     let released = card.stored().releases_children();
+    if status.is_open() && !card.stored().status.is_open() {
+        owners::adopt_if_orphaned(tx, card)?;
+    }
     (card.status, card.status_since) = (status, tx.now);
     tx.save(card)?;
     if card.releases_children() == released { Ok(()) } else { settle_children(tx, card) }

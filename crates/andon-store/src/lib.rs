@@ -13,6 +13,7 @@ mod flow;
 mod leader;
 mod migrations;
 mod ops;
+mod owners;
 mod pool;
 mod records;
 mod secret;

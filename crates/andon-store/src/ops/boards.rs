@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::{set, set_name};
 use crate::db::{Query, Stored};
+use crate::owners;
 use crate::tx::Tx;
 
 pub(super) fn list(tx: &Tx, caller: &Caller, request: ListBoards) -> Result<BoardList> {
@@ -84,6 +85,9 @@ pub(super) fn edit(tx: &Tx, caller: &Caller, request: EditBoard) -> Result<Board
     }
     if *board != *board.stored() {
         check(tx, &mut board)?;
+        if board.team_slug != board.stored().team_slug {
+            owners::refuse_orphans(tx, &tx.roster()?, std::slice::from_ref(&board))?;
+        }
         tx.update(&mut board)?;
         let payload = json!({"name": board.name, "status": board.status, "archived": board.archived});
         tx.append(&tx.new_event(&board.slug, None, EventKind::BoardChanged, payload))?;

@@ -1,7 +1,7 @@
 //! Filing, showing and deleting a card.
 
 use andon_core::ask::Question;
-use andon_core::authority::{Caller, is_admitted};
+use andon_core::authority::{Caller, can_own};
 use andon_core::board::{Board, DEFAULT_BOARD};
 use andon_core::card::{BlockKind, Card, Status, workdir};
 use andon_core::history::EventKind;
@@ -127,11 +127,11 @@ fn owner(tx: &Tx, caller: &Caller, board: &Board, named: Option<String>) -> Resu
 pub(super) fn named_owner(tx: &Tx, caller: &Caller, board: &Board, name: &str) -> Result<String> {
     caller.must_be_person("choose a card's owner")?;
     let owner = tx.member(name)?;
-    if owner.human && is_admitted(&owner, board, tx.settings) {
+    if can_own(&owner, board, tx.settings) {
         return Ok(owner.name);
     }
     Err(Error::forbidden(format!("{} can't own a card on {}", owner.name, board.slug))
-        .hint("An owner is a person who can see the board."))
+        .hint("An owner is a person who is not retired and can see the board."))
 }
 
 pub(super) fn show(tx: &Tx, caller: &Caller, request: ShowCard) -> Result<CardDetail> {

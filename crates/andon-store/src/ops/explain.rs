@@ -43,7 +43,10 @@ fn roots(tx: &Tx, fleet: &Fleet, case: &Case) -> Result<Vec<Condition>> {
         if seen.insert(id.clone()) {
             let above = Case::load(tx, tx.any_card(&id)?.into_inner())?;
             roots.extend(condition::behind(&case.facts(tx, fleet), &above.facts(tx, fleet)));
-            to_visit.extend(open_parents(&above));
+            // A live run's finish releases its children, whatever was linked above it meanwhile.
+            if !above.run.as_ref().is_some_and(|run| run.is_live(tx.now)) {
+                to_visit.extend(open_parents(&above));
+            }
         }
     }
     roots.sort_by_key(|root| !root.stuck);

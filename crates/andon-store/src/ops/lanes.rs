@@ -13,19 +13,19 @@ use crate::{deadlines, flow};
 
 pub(super) fn beat(tx: &Tx, caller: &Caller, request: LaneBeat) -> Result<Okay> {
     limits::required("lane's name", &request.name, limits::LABEL)?;
-    for name in &request.agents {
-        if !caller.may_claim_for(&tx.member(name)?) {
-            return Err(Error::forbidden(format!("{} can't run cards for {name}", caller.name()))
-                .hint("Give the lane that agent's token, or one with the dispatch capability."));
-        }
+    let agents = request.agents.iter().map(|name| tx.member(name)).collect::<Result<Vec<_>>>()?;
+    if let Some(agent) = agents.iter().find(|agent| !caller.may_claim_for(agent)) {
+        return Err(Error::forbidden(format!("{} can't run cards for {}", caller.name(), agent.name))
+            .hint("Give the lane that agent's token, or one with the dispatch capability."));
     }
+    let agents = Vec::from_iter(agents.into_iter().map(|agent| agent.name));
     // A lane that was killed stays in view for an hour.
     let sql = "DELETE FROM lanes WHERE (name = $1 AND member = $2) OR seen_at < $3";
     tx.execute(sql, params![request.name, caller.name(), tx.now - Period::hours(1)])?;
-    if !request.agents.is_empty() {
+    if !agents.is_empty() {
         tx.execute(
             "INSERT INTO lanes VALUES ($1, $2, $3, $4)",
-            params![request.name, caller.name(), request.agents, tx.now],
+            params![request.name, caller.name(), agents, tx.now],
         )?;
     }
     Ok(OKAY)
@@ -66,7 +66,8 @@ pub(super) fn report_exit(tx: &Tx, caller: &Caller, request: ReportExit) -> Resu
 }
 
 fn with_output(cause: &str, output: &str) -> String {
-    if output.is_empty() { cause.to_owned() } else { format!("{cause} Its last output:\n{output}") }
+    let label = if output.is_empty() { "" } else { " Its last output:\n" };
+    logs::storable(&format!("{cause}{label}{output}"))
 }
 
 /// A run that timed out was ended by the board, before its last output was known.

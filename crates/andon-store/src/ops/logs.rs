@@ -9,6 +9,11 @@ use crate::tx::Tx;
 /// Old output is dropped a piece at a time, so a log is at most this much over its limit.
 const PIECE: usize = 16 * 1024;
 
+/// A worker may print anything, and refusing a NUL would refuse the renewal that came with it.
+pub(super) fn storable(output: &str) -> String {
+    output.replace('\0', "\u{fffd}")
+}
+
 pub(super) fn append(tx: &Tx, card_id: &str, output: &str) -> Result<()> {
     if output.is_empty() {
         return Ok(());
@@ -16,7 +21,8 @@ pub(super) fn append(tx: &Tx, card_id: &str, output: &str) -> Result<()> {
     let limit = tx.settings.kanban.worker_log_rotate_bytes;
     let mut end =
         tx.value("SELECT max(ends_at) FROM logs WHERE card_id = $1", params![card_id])?.unwrap_or(0_i64);
-    let mut rest = text::tail(output, limit as usize);
+    let output = storable(output);
+    let mut rest = text::tail(&output, limit as usize);
     while !rest.is_empty() {
         let piece;
         (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE));

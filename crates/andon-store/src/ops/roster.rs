@@ -9,6 +9,7 @@ use andon_core::{Error, Result, limits};
 
 use super::{boards, set, set_name};
 use crate::db::Stored;
+use crate::owners;
 use crate::tx::Tx;
 
 pub(super) fn list(tx: &Tx, _: &Caller, _: ListMembers) -> Result<MemberList> {
@@ -41,7 +42,13 @@ pub(super) fn join(tx: &Tx, name: &str, human: bool) -> Result<bool> {
 
 pub(super) fn edit(tx: &Tx, caller: &Caller, request: EditMember) -> Result<MemberReply> {
     caller.must_be_keeper("change a member", tx.settings)?;
-    Ok(MemberReply { member: apply(tx, request)? })
+    let member = apply(tx, request)?;
+    if member.status == Standing::Retired && tx.settings.named_people().any(|named| **named == *member.name) {
+        return Err(Error::conflict(format!("andon.toml still names {}", member.name))
+            .hint("Remove the name there first."));
+    }
+    owners::refuse_orphans(tx, std::slice::from_ref(&member), &tx.all("", &[])?)?;
+    Ok(MemberReply { member })
 }
 
 fn apply(tx: &Tx, request: EditMember) -> Result<Member> {
@@ -58,27 +65,9 @@ fn apply(tx: &Tx, request: EditMember) -> Result<Member> {
             capabilities.iter().filter(|name| !name.is_empty()).map(|name| limits::name("capability", name));
         member.capabilities = names.collect::<Result<_>>()?;
     }
-    if member.human && member.status == Standing::Retired {
-        refuse_orphans(tx, &member.name)?;
-    }
     tx.update(&mut member)?;
     tx.announce();
     Ok(member.into_inner())
-}
-
-/// Every card needs an owner who can be asked.
-fn refuse_orphans(tx: &Tx, person: &str) -> Result<()> {
-    if tx.settings.named_people().any(|named| **named == *person) {
-        return Err(
-            Error::conflict(format!("andon.toml still names {person}")).hint("Remove the name there first.")
-        );
-    }
-    let sql = "SELECT id FROM cards WHERE owner = $1 AND status NOT IN ('done', 'archived') LIMIT 1";
-    match tx.value::<String>(sql, params![person])? {
-        Some(id) => Err(Error::conflict(format!("{person} still owns open cards"))
-            .hint(format!("Start with: andon edit {id} --owner NAME"))),
-        None => Ok(()),
-    }
 }
 
 /// Makes the default board, and brings the roster in line with what the settings say. What they
@@ -115,6 +104,11 @@ pub(crate) fn enrol(tx: &Tx) -> Result<()> {
 fn enrol_one(tx: &Tx, human: bool, edit: EditMember) -> Result<()> {
     join(tx, &edit.name, human)?;
     let member = apply(tx, edit)?;
+    if human && member.status == Standing::Retired {
+        let name = &member.name;
+        return Err(Error::conflict(format!("andon.toml names {name}, who is retired"))
+            .hint(format!("Remove the name there, or run: andon member resume {name}")));
+    }
     if member.human == human {
         return Ok(());
     }
