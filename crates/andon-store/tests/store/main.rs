@@ -1,8 +1,20 @@
 //! The store's tests. Each runs on SQLite and on PostgreSQL, on simulated time, through the public
 //! door. `scripts/test -p andon-store` starts the PostgreSQL that they need.
 
-#[allow(unused)]
 #[macro_use]
 mod harness;
 
+mod asks;
+mod authority;
+mod bad_input;
+mod boards;
 mod cards;
+mod dependencies;
+mod explain;
+mod lanes;
+mod opening;
+mod processes;
+mod random_play;
+mod roster;
+mod runs;
+mod views;

@@ -26,6 +26,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 pub use actor::{Actor, Worker};
+pub use andon_core::ErrorKind::{Conflict, Damaged, Forbidden, Invalid, NotFound, Unauthenticated};
 use andon_core::authority::Credential;
 pub use andon_core::card::{BlockKind, Card, Status};
 pub use andon_core::condition::ConditionKind;
@@ -180,4 +181,18 @@ impl World {
 pub fn assert_says(text: impl ToString, part: &str) {
     let text = text.to_string();
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+/// Starts `count` threads together, and gives what each returned.
+pub fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (start, work) = (&std::sync::Barrier::new(count), &work);
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..count).map(|number| {
+            scope.spawn(move || {
+                start.wait();
+                work(number)
+            })
+        }));
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
 }
