@@ -41,7 +41,7 @@ fn fields(row: &Row, notes: &mut Vec<String>) -> Result<Card> {
     let id = row.text("id").ok_or_else(|| Error::invalid("it has no id"))?;
     let turns = row.number("goal_max_turns")?.and_then(|turns| u32::try_from(turns).ok());
     let budget = turns.map(|turns| Budget { turns: Some(turns), ..Budget::default() });
-    let folder = row.word("workspace_path").filter(|_| row.word("workspace_kind").as_deref() == Some("dir"));
+    let folder = row.word("workspace_path").filter(|_| workspace_kind(row).as_deref() == Some("dir"));
     Ok(Card {
         id: card_id(&id).map_err(|_| Error::invalid("its id is not t_ and 6 to 32 hex digits"))?,
         title: row.word("title").ok_or_else(|| Error::invalid("it has no title"))?,
@@ -71,6 +71,10 @@ fn fields(row: &Row, notes: &mut Vec<String>) -> Result<Card> {
         version: 1,
         ..Card::default()
     })
+}
+
+fn workspace_kind(row: &Row) -> Option<String> {
+    row.word("workspace_kind").map(|kind| text::fold(&kind))
 }
 
 fn label(row: &Row, column: &str, notes: &mut Vec<String>) -> Option<String> {
@@ -151,9 +155,7 @@ fn fit_text(imported: &mut ImportedCard, notes: &mut Vec<String>) {
 }
 
 fn note_left_behind(task: &Task, card: &Card, notes: &mut Vec<String>) {
-    if let Some(kind) =
-        task.row.word("workspace_kind").filter(|kind| kind != "scratch" && card.workdir.is_none())
-    {
+    if let Some(kind) = workspace_kind(&task.row).filter(|kind| kind != "scratch" && card.workdir.is_none()) {
         notes.push(format!("its {} workspace was not carried; it gets a private one", text::clip(&kind, 80)));
     }
     if task.is_followed {

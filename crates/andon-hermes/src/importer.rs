@@ -15,8 +15,9 @@ use serde::Serialize;
 use crate::board::{Board, Reading};
 use crate::card::valid_name;
 
-/// Small enough that other writers never wait long for the store.
-const BATCH_CARDS: usize = 1_000;
+/// Other writers wait for a batch. Larger ones are also slower: after each statement, SQLite walks
+/// its record of every page that the request has changed so far.
+const BATCH_CARDS: usize = 100;
 const BATCH_BYTES: usize = 4 << 20;
 /// The size of a card that just fits into a request after an almost full batch.
 const CARD_BYTES: usize = limits::UPLOAD - BATCH_BYTES - limits::REQUEST;
