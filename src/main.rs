@@ -1,1 +1,42 @@
-fn main() {}
+//! The command line: parse, send, render. It also wires the parts of `serve` together.
+
+mod args;
+mod cli;
+mod commands;
+mod home;
+mod render;
+mod session;
+
+use std::process::ExitCode;
+
+use andon_core::Result;
+use andon_core::error::Attempt;
+use andon_lanes::keeper;
+use clap::Parser;
+use tokio::runtime::Builder;
+
+use crate::cli::Cli;
+use crate::session::Session;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if let [_, verb, rest @ ..] = &arguments[..]
+        && verb == keeper::VERB
+    {
+        keeper::keep(rest);
+        return ExitCode::SUCCESS;
+    }
+    run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
+        render::complain(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    let mut runtime =
+        if cli.command.is_service() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let runtime = runtime.enable_all().build().trying("start")?;
+    let session = Session::new(cli.board, cli.json)?;
+    runtime.block_on(cli.command.run(&session))?;
+    Ok(session.exit_code())
+}

@@ -1,1 +1,3 @@
+//! Acts on deadlines.
 
+pub mod coordinator;

@@ -14,7 +14,10 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// The start of every HTTP client in Andon.
 pub fn web_client() -> reqwest::ClientBuilder {
     // Fails only if it has been done before.
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time")]
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())

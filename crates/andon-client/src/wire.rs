@@ -1,6 +1,7 @@
 //! How requests and replies look in HTTP. The client, the server and a lane's socket all use this.
 
 use andon_core::error::unreadable;
+use andon_core::history::Event;
 use andon_core::request::{Effect, Reply, Request, Route};
 use andon_core::{Error, ErrorKind, Result};
 use axum::Json;
@@ -145,6 +146,13 @@ pub fn respond(route: Route, reply: Reply) -> Response {
         reply if route.effect() == Effect::Create => (StatusCode::CREATED, Json(reply)).into_response(),
         reply => Json(reply).into_response(),
     }
+}
+
+/// An event as streams carry it. Readers know its card as both `card` and `card_id`.
+pub fn event_line(event: &Event) -> String {
+    let mut line = serde_json::json!(event);
+    line["card"] = event.card_id.clone().into();
+    line.to_string()
 }
 
 pub fn refuse(error: Error) -> Response {

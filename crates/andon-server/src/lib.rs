@@ -1,1 +1,105 @@
+//! The HTTP door. It finds the credential, parses, and renders; every rule is the store's.
 
+mod guard;
+pub mod openapi;
+mod stream;
+
+use andon_client::wire;
+use andon_core::authority::Credential;
+use andon_core::error::Attempt;
+use andon_core::request::Route;
+use andon_core::{Error, Result, limits};
+use andon_store::Store;
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use axum::{Json, Router};
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone)]
+struct App {
+    store: Store,
+    /// Ends streams and long polls, which would otherwise hold up a shutdown.
+    stop: CancellationToken,
+}
+
+/// Serves until `stop`. On loopback, `hosts` are the names other than loopback's own that requests may use.
+pub async fn serve(
+    listener: TcpListener,
+    store: Store,
+    hosts: Vec<String>,
+    stop: CancellationToken,
+) -> Result<()> {
+    let guard = guard::Guard::new(listener.local_addr().trying("listen")?, hosts);
+    let router = Router::new()
+        .route("/api/openapi.json", get(describe))
+        .route("/api/board/events", get(stream::events))
+        .method_not_allowed_fallback(operate)
+        .fallback(operate)
+        .layer(axum::middleware::from_fn_with_state(guard, guard::check))
+        .route("/healthz", get(health))
+        .with_state(App { store, stop: stop.clone() });
+    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    axum::serve(listener, router).with_graceful_shutdown(stop.cancelled_owned()).await.trying("serve")
+}
+
+fn credential(headers: &HeaderMap) -> Result<Credential> {
+    wire::bearer(headers).map(Credential::Token)
+}
+
+impl App {
+    async fn authenticate(&self, credential: &Credential) -> Result<()> {
+        self.store.authenticate(credential.clone(), Route::ListBoards).await
+    }
+
+    async fn operate(&self, head: Parts, body: Body) -> Result<Response> {
+        let credential = credential(&head.headers)?;
+        let request = match self.read(&credential, &head, body).await {
+            Ok(request) => request,
+            // A stranger learns nothing, not even which routes there are.
+            Err(error) => return self.authenticate(&credential).await.and(Err(error)),
+        };
+        let (route, waits) = (request.route(), !request.wait().is_zero());
+        tokio::select! {
+            reply = self.store.send(&credential, request) => Ok(wire::respond(route, reply?)),
+            () = self.stop.cancelled(), if waits => Err(Error::unavailable("the server is shutting down").hint("Try again.")),
+        }
+    }
+
+    async fn read(
+        &self,
+        credential: &Credential,
+        head: &Parts,
+        body: Body,
+    ) -> Result<andon_core::request::Request> {
+        let target = wire::Target::of(head)?;
+        if target.route.size_limit() > limits::REQUEST {
+            self.authenticate(credential).await?;
+        }
+        target.read(head, body).await
+    }
+}
+
+async fn operate(State(app): State<App>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    app.operate(head, body).await.unwrap_or_else(wire::refuse)
+}
+
+async fn describe(State(app): State<App>, headers: HeaderMap) -> Response {
+    let allowed = async { app.authenticate(&credential(&headers)?).await };
+    allowed.await.map_or_else(wire::refuse, |()| Json(openapi::describe()).into_response())
+}
+
+/// Open to anyone, so it says no more than a monitor needs.
+async fn health(State(app): State<App>) -> Response {
+    let coordinator = app.store.coordinator().await.unwrap_or_default();
+    let status = if coordinator.present { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (status, Json(json!({"ok": coordinator.present, "last_pass_at": coordinator.last_pass_at})))
+        .into_response()
+}

@@ -1,0 +1,146 @@
+//! The keeper: a small process between a lane and its worker, which outlives everything that the
+//! worker starts.
+//!
+//! When the worker exits, or the keeper's standard input closes, it stops the whole tree and exits
+//! once all of it is gone. The lane holds the other end of that pipe, so a lane that is killed
+//! takes its workers with it. On Linux the keeper adopts processes that detach; elsewhere it can
+//! only reach the worker's process group.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group};
+use serde::{Deserialize, Serialize};
+
+/// The first argument that makes this program a keeper.
+pub const VERB: &str = "__keep";
+/// The worker's standard input, in the run's folder.
+pub(crate) const CONTEXT_FILE: &str = "context.md";
+
+/// How long processes get between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// What the keeper tells the lane, one JSON line each.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Report {
+    Started { pid: i32 },
+    NotStarted { cause: String },
+    Exited { code: i32 },
+    Killed { signal: i32 },
+}
+
+enum News {
+    Worker(Report),
+    LaneHungUp,
+    AllGone,
+}
+
+/// The keeper's `main`. Its arguments are the run's folder, the program and the program's arguments.
+pub fn keep(arguments: &[OsString]) {
+    let [folder, program, arguments @ ..] = arguments else { return };
+    match start(Path::new(folder), Command::new(program).args(arguments)) {
+        Ok(worker) => {
+            tell(&Report::Started { pid: worker.as_raw_pid() });
+            watch(worker).iter().for_each(tell);
+        }
+        Err(error) => tell(&Report::NotStarted { cause: format!("{}: {error}", program.display()) }),
+    }
+    // The lane would do it, but it may be the one that died.
+    let _ = std::fs::remove_file(Path::new(folder).join(CONTEXT_FILE));
+}
+
+fn tell(report: &Report) {
+    let _ = writeln!(io::stdout(), "{}", serde_json::json!(report));
+}
+
+fn start(folder: &Path, command: &mut Command) -> io::Result<Pid> {
+    // Leaves the terminal, so that Ctrl-C reaches only the lane, and no worker can prompt anyone.
+    rustix::process::setsid()?;
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let log = io::stderr().as_fd().try_clone_to_owned()?;
+    let worker =
+        command.stdin(File::open(folder.join(CONTEXT_FILE))?).stdout(log).process_group(0).spawn()?;
+    Ok(Pid::from_child(&worker))
+}
+
+fn watch(worker: Pid) -> Option<Report> {
+    let (sender, news) = mpsc::channel();
+    let hang_up = sender.clone();
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        hang_up.send(News::LaneHungUp)
+    });
+    std::thread::spawn(move || reap(worker, &sender));
+
+    let mut ending = match news.recv() {
+        Ok(News::Worker(report)) => Some(report),
+        _ => None,
+    };
+    // Most workers leave nothing behind, and then there is nothing to look for.
+    let mut steps = [(Duration::from_millis(5), Signal::TERM), (GRACE, Signal::KILL)].into_iter();
+    loop {
+        let (patience, signal) = steps.next().unwrap_or((Duration::from_millis(50), Signal::KILL));
+        if are_all_gone(&news, patience, &mut ending) {
+            break;
+        }
+        let _ = kill_process_group(worker, signal);
+        descendants().into_iter().for_each(|pid| _ = kill_process(pid, signal));
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = kill_process_group(worker, Signal::KILL);
+    ending
+}
+
+fn reap(worker: Pid, news: &Sender<News>) {
+    loop {
+        let item = match rustix::process::wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid == worker => News::Worker(match status.exit_status() {
+                Some(code) => Report::Exited { code },
+                None => Report::Killed { signal: status.terminating_signal().unwrap_or_default() },
+            }),
+            Ok(_) | Err(rustix::io::Errno::INTR) => continue,
+            Err(_) => return drop(news.send(News::AllGone)),
+        };
+        let _ = news.send(item);
+    }
+}
+
+fn are_all_gone(news: &Receiver<News>, patience: Duration, ending: &mut Option<Report>) -> bool {
+    let until = Instant::now() + patience;
+    loop {
+        match news.recv_timeout(until.saturating_duration_since(Instant::now())) {
+            Ok(News::Worker(report)) => *ending = Some(report),
+            Ok(News::LaneHungUp) => {}
+            Ok(News::AllGone) | Err(RecvTimeoutError::Disconnected) => return true,
+            Err(RecvTimeoutError::Timeout) => return false,
+        }
+    }
+}
+
+/// Every process below this one, as far as `/proc` tells.
+fn descendants() -> Vec<Pid> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let parents: Vec<(i32, i32)> = pids.filter_map(|pid| Some((pid, parent_of(pid)?))).collect();
+    let mut found = vec![rustix::process::getpid().as_raw_pid()];
+    let mut next = 0;
+    while let Some(&above) = found.get(next) {
+        found.extend(parents.iter().filter(|(_, parent)| *parent == above).map(|(pid, _)| *pid));
+        next += 1;
+    }
+    found.into_iter().skip(1).filter_map(Pid::from_raw).collect()
+}
+
+fn parent_of(pid: i32) -> Option<i32> {
+    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The program's name comes in brackets, and may itself hold anything.
+    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
+}

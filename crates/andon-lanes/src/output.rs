@@ -1,0 +1,78 @@
+//! What a worker prints, held until the board has it. Memory stays bounded however much that is.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use andon_core::{limits, text};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+const LONGEST_LINE: u64 = 64 * 1024;
+/// The most that one request to the board carries.
+const MOST_UNSENT: usize = 4 * 1024 * 1024;
+
+pub(crate) struct Output {
+    secrets: Vec<String>,
+    limit: usize,
+    text: Mutex<Text>,
+}
+
+#[derive(Default)]
+struct Text {
+    unsent: String,
+    last: String,
+}
+
+impl Output {
+    pub fn new(secrets: Vec<String>, limit: usize) -> Self {
+        Self { secrets, limit: limit.min(MOST_UNSENT), text: Mutex::default() }
+    }
+
+    /// Reads until every process has closed the stream.
+    pub async fn capture(&self, stream: impl AsyncRead + Unpin) {
+        let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
+        while (&mut stream).take(LONGEST_LINE).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
+            self.add(&String::from_utf8_lossy(&line));
+            line.clear();
+        }
+    }
+
+    fn add(&self, line: &str) {
+        let line = self
+            .secrets
+            .iter()
+            .fold(line.replace('\0', "\u{fffd}"), |line, secret| line.replace(secret, "[secret]"));
+        let mut text = self.text();
+        append(&mut text.unsent, &line, self.limit);
+        append(&mut text.last, &line, limits::OUTPUT_TAIL);
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        !self.text().unsent.is_empty()
+    }
+
+    pub fn take_unsent(&self) -> String {
+        std::mem::take(&mut self.text().unsent)
+    }
+
+    /// Takes back text that could not be sent.
+    pub fn put_back(&self, mut earlier: String) {
+        let mut text = self.text();
+        append(&mut earlier, &text.unsent, self.limit);
+        text.unsent = earlier;
+    }
+
+    pub fn last(&self) -> String {
+        self.text().last.clone()
+    }
+
+    fn text(&self) -> MutexGuard<'_, Text> {
+        self.text.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Cuts only at twice the limit, so that the cost of cutting is spread over many lines.
+fn append(kept: &mut String, new: &str, limit: usize) {
+    kept.push_str(new);
+    if kept.len() > 2 * limit {
+        *kept = text::tail(kept, limit).to_owned();
+    }
+}

@@ -1,0 +1,112 @@
+//! The table of commands. Each one's arguments and help are beside its code, in `commands`.
+
+use andon_core::Result;
+use clap::{Parser, Subcommand};
+
+use crate::commands::*;
+use crate::session::Session;
+
+const FIRST_STEPS: &str = "First steps:
+  andon init                        make a board, and the settings that name your agents
+  andon serve                       run the agents, the coordinator and the HTTP API
+  andon create \"Title\" --to AGENT   give an agent a card
+  andon status                      see what needs you";
+
+/// A kanban board for fleets of AI agents, on which no card stays silently stuck.
+#[derive(Parser)]
+#[command(name = "andon", version, after_help = FIRST_STEPS)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The board to work on [default: ANDON_BOARD, or the one that you switched to]
+    #[arg(long, global = true, value_name = "SLUG", help_heading = "Options for every command")]
+    pub board: Option<String>,
+    /// Print JSON, and nothing else
+    #[arg(long, global = true, help_heading = "Options for every command")]
+    pub json: bool,
+}
+
+macro_rules! commands {
+    ($($(#[$meta:meta])* $name:ident($arguments:ty),)+) => {
+        #[derive(Subcommand)]
+        pub enum Command {
+            $($(#[$meta])* $name(Box<$arguments>),)+
+        }
+
+        impl Command {
+            pub async fn run(self, session: &Session) -> Result<()> {
+                match self {
+                    $(Self::$name(arguments) => Box::pin(arguments.run(session)).await,)+
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    Init(serve::Init),
+    #[command(alias = "daemon")]
+    Serve(serve::Serve),
+    Lane(serve::RunLane),
+    Dispatch(serve::Dispatch),
+
+    Status(explain::Status),
+    Explain(explain::Explain),
+    #[command(alias = "diag")]
+    Diagnostics(explain::Diagnostics),
+    Answer(answer::Answer),
+    Done(answer::Done),
+
+    Create(create::Create),
+    #[command(alias = "ls")]
+    List(list::List),
+    Show(show::Show),
+    Edit(edit::Edit),
+    Comment(edit::Comment),
+    #[command(alias = "reassign")]
+    Assign(edit::Assign),
+    Link(links::Link),
+    Unlink(links::Unlink),
+
+    Move(moves::Move),
+    Promote(moves::Promote),
+    Schedule(moves::Schedule),
+    Block(moves::Block),
+    Unblock(moves::Unblock),
+    Archive(moves::Archive),
+    Unarchive(moves::Unarchive),
+
+    Claim(work::Claim),
+    Context(show::Context),
+    Heartbeat(work::Heartbeat),
+    Finish(work::Finish),
+    Complete(work::Complete),
+    Reclaim(work::Reclaim),
+
+    Runs(show::Runs),
+    Log(show::Log),
+    Watch(watch::Watch),
+    Tail(watch::Tail),
+    Stats(list::Stats),
+    Assignees(list::Assignees),
+    Verifications(list::Verifications),
+
+    Attach(files::Attach),
+    Attachments(files::Attachments),
+    AttachGet(files::AttachGet),
+    AttachRm(files::AttachRm),
+
+    Boards(boards::Boards),
+    BoardStatus(boards::SetStatus),
+    #[command(alias = "members")]
+    Member(roster::Member),
+    #[command(alias = "tokens")]
+    Token(roster::Token),
+    Import(import::Import),
+}
+
+impl Command {
+    pub fn is_service(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Lane(_))
+    }
+}

@@ -1,0 +1,254 @@
+//! Listing and counting.
+
+use std::cmp::Reverse;
+
+use andon_core::card::{Card, Kind, Status};
+use andon_core::error::Attempt;
+use andon_core::request::{GetStats, ListCards, ListMembers, ListVerifications};
+use andon_core::{Period, Result, limits};
+use clap::{Args, ValueEnum};
+use serde_json::json;
+
+use crate::render;
+use crate::session::Session;
+
+const TABLE_ROWS: usize = 200;
+
+/// List open cards, highest priority first and then oldest
+#[derive(Args)]
+#[command(after_help = "Example: andon list --status ready,blocked --q \"vault token\"")]
+pub struct List {
+    /// Only these statuses
+    #[arg(long, value_name = "STATUS,STATUS", value_delimiter = ',')]
+    status: Vec<Status>,
+    /// Include done and archived cards
+    #[arg(long, visible_alias = "archived")]
+    all: bool,
+    /// Look on every board, even if you have switched to one
+    #[arg(long)]
+    all_boards: bool,
+    /// Search titles and bodies for these words
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    q: Option<String>,
+    /// Only this agent's, or "none" for those with no assignee
+    #[arg(long, value_name = "NAME")]
+    assignee: Option<String>,
+    /// Only yours: assigned to you as an agent, or owned by you as a person
+    #[arg(long)]
+    mine: bool,
+    /// Only this tenant's
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Only this project's
+    #[arg(long)]
+    project: Option<String>,
+    /// Only this feature's
+    #[arg(long)]
+    feature: Option<String>,
+    /// Only this kind
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// Only those that this Hermes session filed
+    #[arg(long)]
+    session: Option<String>,
+    /// Only this workflow's
+    #[arg(long, value_name = "NAME")]
+    workflow_template_id: Option<String>,
+    /// Only this step of a workflow
+    #[arg(long, value_name = "KEY")]
+    step_key: Option<String>,
+    /// Another order
+    #[arg(long, value_name = "ORDER")]
+    sort: Option<Order>,
+    /// At most this many; 0 for all [default: 200 in a table, all in JSON]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    Priority,
+    PriorityDesc,
+    Created,
+    CreatedDesc,
+    Status,
+    Assignee,
+    Title,
+    Updated,
+}
+
+impl Order {
+    fn sort(self, cards: &mut [Card]) {
+        match self {
+            Self::Priority => {}
+            Self::PriorityDesc => cards.sort_by_key(|card| card.priority),
+            Self::Created => cards.sort_by_key(|card| card.created_at),
+            Self::CreatedDesc => cards.sort_by_key(|card| Reverse(card.created_at)),
+            Self::Status => cards.sort_by_key(|card| card.status),
+            Self::Assignee => cards.sort_by(|a, b| a.assignee.cmp(&b.assignee)),
+            Self::Title => cards.sort_by_cached_key(|card| card.title.to_lowercase()),
+            Self::Updated => cards.sort_by_key(|card| Reverse(card.updated_at)),
+        }
+    }
+}
+
+impl List {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let most = self
+            .limit
+            .or((!session.json).then_some(TABLE_ROWS))
+            .filter(|limit| *limit > 0)
+            .unwrap_or(usize::MAX);
+        let (order, mut pages) = (self.sort, Pages { session, next: Some(self.request(session)) });
+        if session.json && order.is_none() {
+            return stream_json(pages, most).await;
+        }
+        // One more than is shown tells whether there are more.
+        let wanted = if order.is_some() { usize::MAX } else { most.saturating_add(1) };
+        let mut cards = Vec::new();
+        while let Some(page) = pages.next(wanted - cards.len()).await? {
+            cards.extend(page);
+        }
+        order.iter().for_each(|order| order.sort(&mut cards));
+        let shown = &cards[..cards.len().min(most)];
+        session.show(&shown, || render::card::list(shown))?;
+        if cards.len() > most {
+            render::note("There are more; --limit 0 lists them all.");
+        }
+        Ok(())
+    }
+
+    fn request(self, session: &Session) -> ListCards {
+        let statuses = match (self.status, self.all) {
+            (named, _) if !named.is_empty() => named,
+            (_, true) => Status::ALL.to_vec(),
+            (_, false) => Status::open().collect(),
+        };
+        ListCards {
+            board: session.board().filter(|_| !self.all_boards),
+            status: Some(Vec::from_iter(statuses.into_iter().map(Status::as_str)).join(",")),
+            assignee: self.assignee,
+            mine: self.mine,
+            tenant: self.tenant,
+            project: self.project,
+            feature: self.feature,
+            kind: self.kind,
+            session: self.session,
+            graph: self.workflow_template_id,
+            node: self.step_key,
+            q: self.q,
+            done_days: Some(0),
+            ..ListCards::default()
+        }
+    }
+}
+
+struct Pages<'a> {
+    session: &'a Session,
+    next: Option<ListCards>,
+}
+
+impl Pages<'_> {
+    async fn next(&mut self, most: usize) -> Result<Option<Vec<Card>>> {
+        let Some(request) = self.next.take().filter(|_| most > 0) else { return Ok(None) };
+        let limit = Some(most.min(limits::PAGE as usize) as i64);
+        let page = self.session.call(ListCards { limit, ..request.clone() }).await?;
+        page.damaged.iter().for_each(|fault| render::note(&format!("warning: {fault}")));
+        self.next = page.next.map(|after| ListCards { after: Some(after), ..request });
+        Ok(Some(page.cards))
+    }
+}
+
+/// Prints a page at a time, one card a line, so that memory does not grow with the board.
+async fn stream_json(mut pages: Pages<'_>, most: usize) -> Result<()> {
+    let mut printed = 0;
+    while let Some(page) = pages.next(most - printed).await? {
+        let mut json = Vec::new();
+        for card in &page {
+            json.extend(if printed == 0 { b"[\n" } else { b",\n" });
+            serde_json::to_writer(&mut json, card).trying("write JSON")?;
+            printed += 1;
+        }
+        render::write_out(&json)?;
+    }
+    render::write_out(if printed == 0 { b"[]\n" } else { b"\n]\n" })
+}
+
+fn counts(by_status: &std::collections::BTreeMap<Status, i64>) -> String {
+    Vec::from_iter(by_status.iter().map(|(status, count)| format!("{count} {status}"))).join(", ")
+}
+
+/// Count cards by status and by assignee
+#[derive(Args)]
+#[command(after_help = "Example: andon stats --board shop")]
+pub struct Stats {}
+
+impl Stats {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let stats = session.call(GetStats { board: session.board() }).await?;
+        session.show(&stats, || {
+            let by_status =
+                stats.by_status.iter().map(|(status, count)| [status.to_string(), count.to_string()]);
+            let by_assignee = stats.by_assignee.iter().map(|(name, open)| [name.clone(), counts(open)]);
+            let oldest = stats
+                .oldest_ready_age_seconds
+                .map(|age| format!("The oldest ready card has waited {}.", Period::seconds(age).rough()));
+            let parts = [
+                render::table(["STATUS", "CARDS"], by_status, "No cards."),
+                render::table(["ASSIGNEE", "OPEN"], by_assignee, ""),
+                oldest.unwrap_or_default(),
+            ];
+            Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
+        })
+    }
+}
+
+/// List the agents, each with its open cards
+#[derive(Args)]
+#[command(after_help = "Example: andon assignees")]
+pub struct Assignees {}
+
+impl Assignees {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let mut open = session.call(GetStats { board: session.board() }).await?.by_assignee;
+        let agents = session.call(ListMembers {}).await?.members.into_iter().filter(|member| !member.human);
+        let agents =
+            Vec::from_iter(agents.map(|agent| (open.remove(&agent.name).unwrap_or_default(), agent.name)));
+        session.show(
+            &Vec::from_iter(agents.iter().map(|(open, name)| json!({"name": name, "counts": open}))),
+            || {
+                render::table(
+                    ["AGENT", "OPEN"],
+                    agents.iter().map(|(open, name)| [name.clone(), counts(open)]),
+                    "No agents.",
+                )
+            },
+        )
+    }
+}
+
+/// List the checks that `finish --verify` recorded, newest first
+#[derive(Args)]
+#[command(after_help = "Example: andon verifications --feature checkout")]
+pub struct Verifications {
+    /// Only this project's
+    #[arg(long)]
+    project: Option<String>,
+    /// Only this feature's
+    #[arg(long)]
+    feature: Option<String>,
+    /// At most this many, up to 2,000 [default: 500]
+    #[arg(long, value_name = "N")]
+    limit: Option<i64>,
+}
+
+impl Verifications {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let Self { project, feature, limit } = self;
+        let checks = session
+            .call(ListVerifications { board: session.board(), project, feature, limit })
+            .await?
+            .verifications;
+        session.show(&checks, || render::card::verifications(&checks, "No verifications."))
+    }
+}

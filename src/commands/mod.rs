@@ -1,0 +1,17 @@
+//! One file per family of commands. The doc comments on the arguments are the help.
+
+pub mod answer;
+pub mod boards;
+pub mod create;
+pub mod edit;
+pub mod explain;
+pub mod files;
+pub mod import;
+pub mod links;
+pub mod list;
+pub mod moves;
+pub mod roster;
+pub mod serve;
+pub mod show;
+pub mod watch;
+pub mod work;

@@ -1,0 +1,98 @@
+//! The folder that holds the settings, the store and the workspaces.
+
+use std::fs::DirBuilder;
+use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use andon_core::error::Attempt;
+use andon_core::settings::{Settings, Zone};
+use andon_core::{Error, Period, Result, limits};
+use andon_store::{Clock, Location, Store};
+use jiff::tz::TimeZone;
+
+const FIRST_SETTINGS: &str = include_str!("first_settings.toml");
+
+/// The first of the variables that is set and not blank.
+pub fn variable(names: &[&str]) -> Option<String> {
+    names.iter().find_map(|name| andon_core::text::filled(std::env::var(name).ok()))
+}
+
+/// Reads a file that a person wrote, without the byte-order mark that some editors add.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = std::fs::read_to_string(path).trying(format_args!("read {}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn lease_minutes() -> Result<Option<i64>> {
+    let minutes = variable(&["BOARD_LEASE_MINUTES"]).map(|minutes| minutes.parse()).transpose();
+    let minutes = minutes.map_err(|_| {
+        Error::invalid("BOARD_LEASE_MINUTES is not a number").hint("Set it to one, such as 60.")
+    })?;
+    limits::within("BOARD_LEASE_MINUTES", minutes, 1, 1_440).map(|()| minutes)
+}
+
+pub struct Home {
+    pub path: PathBuf,
+}
+
+impl Home {
+    pub fn find() -> Result<Self> {
+        let named = std::env::var_os("ANDON_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let path = named.or_else(|| Some(directories::BaseDirs::new()?.data_dir().join("andon")));
+        let path =
+            path.ok_or_else(|| Error::invalid("this user has no home folder").hint("Set ANDON_HOME."))?;
+        Ok(Self { path: std::path::absolute(path).trying("find ANDON_HOME")? })
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.path.join("andon.toml")
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let file = self.settings_file();
+        let mut settings = match file.try_exists().trying(format_args!("read {}", file.display()))? {
+            true => Settings::parse(&read_text(&file)?).map_err(|error| error.at(file.display()))?,
+            false => Settings::default(),
+        };
+        settings.kanban.lease = lease_minutes()?.map_or(settings.kanban.lease, Period::minutes);
+        settings.zone = Zone(TimeZone::system());
+        Ok(settings)
+    }
+
+    pub fn location(&self) -> Location {
+        variable(&["ANDON_DATABASE_URL"])
+            .map_or_else(|| Location::Sqlite(self.path.join("andon.db")), Location::Postgres)
+    }
+
+    /// Creates whatever is missing, and leaves the rest as it is.
+    pub async fn init(&self) -> Result<Store> {
+        self.create_folder()?;
+        if !self.settings_file().exists() {
+            std::fs::write(self.settings_file(), FIRST_SETTINGS).trying("write andon.toml")?;
+        }
+        Store::init(self.location(), self.settings()?, Clock::Database).await
+    }
+
+    fn create_folder(&self) -> Result<()> {
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.path)
+            .trying(format_args!("create {}", self.path.display()))
+    }
+
+    /// The board that `boards switch` chose.
+    pub fn current_board(&self) -> Option<String> {
+        andon_core::text::filled(std::fs::read_to_string(self.path.join("current-board")).ok())
+    }
+
+    pub fn switch_board(&self, slug: Option<&str>) -> Result<()> {
+        self.create_folder()?;
+        let file = self.path.join("current-board");
+        match slug.map_or_else(|| std::fs::remove_file(&file), |slug| std::fs::write(&file, slug)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result.trying("remember the board"),
+        }
+    }
+}
