@@ -1,3 +1,4 @@
-//! Acts on deadlines.
+//! Acts on deadlines, and reaches people.
 
+pub mod channels;
 pub mod coordinator;
