@@ -7,5 +7,6 @@ mod api;
 mod bad_input;
 mod commands;
 mod coordinator;
+mod import;
 mod story;
 mod workers;
