@@ -55,6 +55,12 @@ pub struct Details {
     /// The model that the worker should use
     #[arg(long)]
     pub model: Option<String>,
+    /// A file that must be in the workspace before it can be done. It is stored on the card
+    #[arg(long = "output", visible_alias = "outputs", value_name = "FILE,FILE", value_delimiter = ',')]
+    pub outputs: Option<Vec<String>>,
+    /// A shell command that must exit 0 in the workspace before it can be done
+    #[arg(long, value_name = "COMMAND")]
+    pub check: Option<String>,
     /// The longest that one run may take, such as 30m
     #[arg(long, value_name = "LENGTH", value_parser = args::seconds)]
     pub max_runtime: Option<i64>,
@@ -92,7 +98,7 @@ pub struct Create {
     /// Repeating the command with this key gives the same card
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
-    /// scratch, or dir:PATH to work in an existing folder
+    /// scratch, dir:PATH for an existing folder, or worktree[:PATH] for a git worktree of its repo
     #[arg(long)]
     workspace: Option<String>,
     /// The branch to work on
@@ -119,6 +125,8 @@ impl Create {
             kind,
             mut contract,
             model,
+            outputs,
+            check,
             max_runtime,
             max_retries,
             max_runs,
@@ -127,8 +135,8 @@ impl Create {
         if self.goal_max_turns.is_some() {
             contract.get_or_insert_default().budget.get_or_insert_default().turns = self.goal_max_turns;
         }
-        let workspace = match self.workspace.as_deref().and_then(|workspace| workspace.strip_prefix("dir:")) {
-            Some(folder) => Some(format!("dir:{}", args::absolute(folder)?)),
+        let workspace = match self.workspace.as_deref().and_then(|workspace| workspace.split_once(':')) {
+            Some((kind, folder)) => Some(format!("{kind}:{}", args::absolute(folder)?)),
             None => self.workspace,
         };
         let status = self
@@ -142,6 +150,8 @@ impl Create {
             deps: self.after,
             idempotency_key: self.idempotency_key,
             skills: self.skill,
+            outputs: outputs.unwrap_or_default(),
+            check,
             goal: self.goal,
             branch: self.branch,
             priority: priority.unwrap_or(0),

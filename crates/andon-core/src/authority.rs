@@ -88,6 +88,11 @@ impl Caller {
         self.run.is_none() && (self.name() == agent.name || (self.dispatches() && !agent.human))
     }
 
+    /// Whether the caller's word that a check has passed counts. No agent's does for its own work.
+    pub fn vouches_for(&self, agent: &Member) -> bool {
+        self.may_claim_for(agent) && self.name() != agent.name
+    }
+
     /// Whether the caller may change where a card stands or whom it is with.
     pub fn may_steer(
         &self,

@@ -153,6 +153,12 @@ pub struct Card {
     /// A folder to work in, in place of a private workspace.
     pub workdir: Option<String>,
     pub branch: Option<String>,
+    /// Work in a git worktree of the card's repo, or of `workdir`, with a branch of its own.
+    pub worktree: bool,
+    /// Files that must be in the workspace before the card can be done. They are stored on it.
+    pub outputs: Vec<String>,
+    /// A shell command that must exit 0 in the workspace before the card can be done.
+    pub check: Option<String>,
     pub idempotency_key: Option<String>,
     pub scheduled_for: Option<Time>,
     /// A ready card is not claimed before this.
@@ -194,6 +200,11 @@ impl Card {
         })
     }
 
+    /// Whether the card is done only with a lane's word that it has passed its checks.
+    pub fn is_checked(&self) -> bool {
+        self.check.is_some() || !self.outputs.is_empty()
+    }
+
     pub fn is_coding(&self) -> bool {
         self.work_type == Some(WorkType::Coding) || self.capability() == Some("code")
     }
@@ -218,6 +229,8 @@ impl Card {
         let contract = serde_json::to_string(&self.contract).unwrap_or_default();
         limits::at_most("contract", &contract, limits::REPORT)?;
         limits::at_most("list of skills", &self.skills.join(", "), limits::COMMENT)?;
+        limits::optional("check", &self.check, limits::COMMENT)?;
+        check_outputs(&self.outputs)?;
         limits::optional("workspace", &self.workdir, limits::COMMENT)?;
         for (what, label) in [
             ("tenant", &self.tenant),
@@ -261,12 +274,40 @@ pub fn card_id(typed: &str) -> Result<String> {
     }
 }
 
-/// Reads `scratch`, which needs no folder, or `dir:PATH`.
-pub fn workdir(workspace: &str) -> Result<Option<String>> {
-    match workspace.trim().split_once(':') {
-        None if workspace.trim() == "scratch" => Ok(None),
-        Some(("dir", path)) if path.starts_with('/') => Ok(Some(path.trim_end_matches('/').to_owned())),
-        _ => Err(Error::invalid(format!("\"{}\" is not a workspace", text::clip(workspace, 80)))
-            .hint("Use scratch, or dir:PATH with an absolute path.")),
+/// The name under which an output is stored.
+pub fn output_name(output: &str) -> &str {
+    output.rsplit('/').next().unwrap_or(output)
+}
+
+fn check_outputs(outputs: &[String]) -> Result<()> {
+    limits::within("the number of outputs", Some(outputs.len() as i64), 0, 100)?;
+    for (index, output) in outputs.iter().enumerate() {
+        limits::required("output's name", output_name(output), 255)?;
+        if output.starts_with('/') || output.split('/').any(|part| part == "..") || output.contains('\\') {
+            return Err(Error::invalid(format!("the output {output:?} is not a path inside the workspace"))
+                .hint("Write it like draft.md or site/index.html."));
+        }
+        if outputs[..index].iter().any(|earlier| output_name(earlier) == output_name(output)) {
+            return Err(Error::invalid(format!("two outputs are both called {}", output_name(output)))
+                .hint("Outputs are stored by name, so rename one."));
+        }
     }
+    Ok(())
+}
+
+/// Reads `scratch`, `dir:PATH`, `worktree` or `worktree:PATH` into a card's `workdir` and `worktree`.
+pub fn workspace(typed: &str) -> Result<(Option<String>, bool)> {
+    match typed.trim().split_once(':') {
+        None if matches!(typed.trim(), "scratch" | "worktree") => Ok((None, typed.trim() == "worktree")),
+        Some((kind @ ("dir" | "worktree"), path)) if path.starts_with('/') => {
+            Ok((Some(path.trim_end_matches('/').to_owned()), kind == "worktree"))
+        }
+        _ => Err(Error::invalid(format!("\"{}\" is not a workspace", text::clip(typed, 80)))
+            .hint("Use scratch, dir:PATH, worktree or worktree:PATH, with an absolute path.")),
+    }
+}
+
+/// The folder of a `dir:PATH` workspace.
+pub fn workdir(typed: &str) -> Result<Option<String>> {
+    workspace(typed).map(|(folder, _)| folder)
 }

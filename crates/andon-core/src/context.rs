@@ -58,6 +58,7 @@ impl Context<'_> {
         let card = self.card;
         writeln!(f, "# {}: {}\n", card.id, crate::text::one_line(&card.title))?;
         let skills = Some(card.skills.join(", ")).filter(|skills| !skills.is_empty());
+        let outputs = Some(card.outputs.join(", ")).filter(|outputs| !outputs.is_empty());
         let facts = [
             ("Board", Some(card.board_slug.as_str())),
             ("Assignee", card.assignee.as_deref()),
@@ -72,6 +73,8 @@ impl Context<'_> {
             ("Branch", card.branch.as_deref()),
             ("Skills", skills.as_deref()),
             ("Model", card.model.as_deref()),
+            ("Files that must be in the workspace when you finish", outputs.as_deref()),
+            ("Check that must pass there", card.check.as_deref()),
             ("Goal", card.goal.then_some("keep going until the objective is met")),
             (
                 "Ship now",

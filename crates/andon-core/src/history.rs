@@ -55,6 +55,8 @@ words! {
         NoVerdict = "no_verdict" | "protocol_violation",
         SpawnFailed = "spawn_failed",
         TimedOut = "timed_out",
+        Stalled = "stalled",
+        Unauthorized = "unauthorized",
         Quota = "quota" | "rate_limited",
         Interrupted = "interrupted",
         GaveUp = "gave_up",

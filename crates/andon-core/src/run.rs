@@ -18,6 +18,10 @@ words! {
         Blocked = "blocked",
         /// The worker stopped at a cap of its own.
         Budget = "budget",
+        /// The work is finished, and waits for a review.
+        Review = "review",
+        /// A reviewer sent the work back.
+        ChangesRequested = "changes_requested",
         /// Handed back, or moved by someone, before it was finished.
         Partial = "partial",
         /// The worker exited with an error or a signal.
@@ -26,12 +30,52 @@ words! {
         NoVerdict = "no_verdict",
         SpawnFailed = "spawn_failed",
         TimedOut = "timed_out",
+        /// The worker showed no progress for too long.
+        Stalled = "stalled",
+        /// The provider refused the worker's credentials.
+        Unauthorized = "unauthorized",
         /// The worker's provider is out of quota.
         Quota = "quota",
         /// The lease ran out.
         Lost = "lost",
         /// The lane was shut down.
         Interrupted = "interrupted",
+    }
+}
+
+words! {
+    /// What a run is for.
+    #[derive(Default)]
+    pub enum Purpose as "purpose" {
+        #[default]
+        Work = "work",
+        Review = "review",
+        Specify = "specify",
+        Decompose = "decompose",
+    }
+}
+
+/// An amount of US dollars, kept in millionths so that sums are exact.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(from = "f64", into = "f64")]
+#[schema(value_type = f64)]
+pub struct Dollars(pub i64);
+
+impl From<f64> for Dollars {
+    fn from(amount: f64) -> Self {
+        Self((amount.clamp(0.0, 1e9) * 1e6).round() as i64)
+    }
+}
+
+impl From<Dollars> for f64 {
+    fn from(amount: Dollars) -> Self {
+        amount.0 as f64 / 1e6
+    }
+}
+
+impl std::fmt::Display for Dollars {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "${:.*}", if self.0 < 1_000_000 { 4 } else { 2 }, f64::from(*self))
     }
 }
 
@@ -44,12 +88,24 @@ pub enum Payer {
 }
 
 impl Outcome {
+    /// Whether a worker that reports it says that the work is finished, which its checks must bear out.
+    pub fn delivers(self) -> bool {
+        matches!(self, Self::Done | Self::Review)
+    }
+
     pub fn payer(self) -> Option<Payer> {
         match self {
-            Self::Done | Self::Blocked | Self::Budget | Self::Partial => None,
-            Self::Crashed | Self::NoVerdict | Self::SpawnFailed | Self::TimedOut => Some(Payer::Card),
+            Self::Done
+            | Self::Blocked
+            | Self::Budget
+            | Self::Review
+            | Self::ChangesRequested
+            | Self::Partial => None,
+            Self::Crashed | Self::NoVerdict | Self::SpawnFailed | Self::TimedOut | Self::Stalled => {
+                Some(Payer::Card)
+            }
             Self::Lost | Self::Interrupted => Some(Payer::Host),
-            Self::Quota => Some(Payer::Provider),
+            Self::Quota | Self::Unauthorized => Some(Payer::Provider),
         }
     }
 }
@@ -59,6 +115,7 @@ pub struct Run {
     pub id: i64,
     pub card_id: String,
     pub agent_name: String,
+    pub purpose: Purpose,
     pub runtime: Option<String>,
     /// The lane that supervises the worker, unless the claim came from outside.
     pub lane: Option<String>,
@@ -87,6 +144,10 @@ pub struct Run {
     pub exit_code: Option<i64>,
     pub tokens: Option<i64>,
     pub turns: Option<i64>,
+    /// Null if the runtime does not say.
+    pub cost_usd: Option<Dollars>,
+    /// The runtime's name for its conversation, by which a later run resumes it.
+    pub session: Option<String>,
     /// The id of the newest comment that the run has been shown.
     pub read_to: i64,
 }

@@ -123,6 +123,14 @@ pub struct Kanban {
     pub worker_log_rotate_bytes: i64,
     /// How long a worker that has closed its card may take to exit.
     pub exit_grace: Period,
+    /// How long a worker may go without printing anything or calling the board.
+    pub max_idle: Period,
+    /// How long a card's check may take.
+    pub check_timeout: Period,
+    /// How long `gc` keeps the workspace of a card that is done or archived.
+    pub workspace_retention: Period,
+    /// Whether the store, the settings and the lane's secrets are hidden from workers, where the system allows.
+    pub isolate_workers: bool,
 }
 
 impl Default for Kanban {
@@ -139,6 +147,10 @@ impl Default for Kanban {
             dispatch_in_gateway: true,
             worker_log_rotate_bytes: 2 * 1024 * 1024,
             exit_grace: Period::seconds(30),
+            max_idle: Period::minutes(30),
+            check_timeout: Period::minutes(10),
+            workspace_retention: Period::days(7),
+            isolate_workers: true,
         }
     }
 }
@@ -172,6 +184,10 @@ pub struct Agent {
     pub env: Vec<String>,
     pub provider: Option<String>,
     pub profile: Option<String>,
+    /// The model for cards that name none.
+    pub model: Option<String>,
+    /// More arguments for a runtime's program.
+    pub args: Vec<String>,
     pub description: Option<String>,
     pub team: Option<Name>,
     pub lead: Option<bool>,
@@ -250,6 +266,8 @@ impl Settings {
             ("kanban.max_runs", Some(kanban.max_runs)),
             ("kanban.worker_log_rotate_bytes", Some(kanban.worker_log_rotate_bytes)),
             ("kanban.max_runtime", Some(kanban.max_runtime.as_seconds())),
+            ("kanban.max_idle", Some(kanban.max_idle.as_seconds())),
+            ("kanban.check_timeout", Some(kanban.check_timeout.as_seconds())),
             ("kanban.lease", Some(kanban.lease.as_seconds())),
             (
                 "kanban.dispatch_stale_timeout_seconds",

@@ -146,7 +146,11 @@ impl Supervisor<'_> {
                 continue;
             }
             let output = self.output.take_unsent();
-            let renewal = self.lane.client.call(RenewRun { run_id: self.run.id, output: output.clone() });
+            let renewal = self.lane.client.call(RenewRun {
+                run_id: self.run.id,
+                output: output.clone(),
+                ..RenewRun::default()
+            });
             match timeout(quarter / 2, renewal).await.trying("renew in time").flatten() {
                 Ok(_) => renewed = now,
                 Err(error) => {
@@ -170,6 +174,7 @@ impl Supervisor<'_> {
             exit_code: ending.exit_code.map(i64::from),
             output: self.output.take_unsent(),
             last_output: self.output.last(),
+            ..ReportExit::default()
         };
         let give_up = Instant::now() + Duration::from_secs(self.run.lease_seconds.unsigned_abs());
         loop {

@@ -65,7 +65,8 @@ pub(crate) fn has_open_parent(tx: &Tx, card: &Card) -> Result<bool> {
 
 pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {
     let slots = tx.query(
-        "SELECT card_id, agent_name, (SELECT workdir FROM cards WHERE cards.id = runs.card_id) FROM runs WHERE slot_until > $1",
+        "SELECT card_id, agent_name, (SELECT workdir FROM cards WHERE cards.id = runs.card_id AND worktree = 0)
+         FROM runs WHERE slot_until > $1",
         params![tx.now],
     )?;
     Ok(Fleet {

@@ -14,7 +14,7 @@ record!(Board in "boards" [slug]
 record!(Card in "cards" [id]
     board_slug, title, body, contract, status, priority, assignee, owner, created_by, tenant, project_slug,
     feature_slug, kind, work_type, needs, ship_now, repo, graph, node, rounds, session_id, skills, model, goal,
-    workdir, branch, idempotency_key, scheduled_for, retry_at, block_kind, block_reason, result, failures,
+    workdir, branch, worktree, outputs, check, idempotency_key, scheduled_for, retry_at, block_kind, block_reason, result, failures,
     failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, created_at,
     started_at, completed_at, updated_at);
 
@@ -22,7 +22,7 @@ record!(LinkedCard in "cards" [id] title, status);
 
 record!(Run in "runs" [id]
     card_id, agent_name, runtime, lane, wakeup_id, run_id, pooled, claimed_at, lease_seconds, lease_until,
-    deadline, slot_until, heartbeat_at, finished_at, outcome, summary, metadata, error, exit_code, tokens, turns,
+    deadline, slot_until, heartbeat_at, finished_at, outcome, summary, metadata, error, exit_code, tokens, turns, cost_usd, session, purpose,
     read_to);
 
 record!(Ask in "asks" [card_id, revision] question, asked_by, opened_at, closed_at, answer, answered_by);

@@ -170,7 +170,7 @@ fn queue_causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
     causes.extend(card.retry_at.filter(|at| *at > now).map(Cause::Retry));
     if fleet.slots.iter().any(|slot| slot.card_id == card.id) {
         causes.push(Cause::Stopping);
-    } else if card.workdir.is_some() {
+    } else if card.workdir.is_some() && !card.worktree {
         causes.extend(fleet.slots.iter().find(|slot| slot.workdir == card.workdir).map(Cause::WorkdirHeld));
     }
     if fleet.slots.len() as i64 >= settings.kanban.max_in_progress {

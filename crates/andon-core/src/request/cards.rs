@@ -60,7 +60,9 @@ requests! {
         pub skills: Vec<String>,
         pub model: Option<String>,
         pub goal: bool,
-        /// `scratch` or `dir:PATH`.
+        pub outputs: Vec<String>,
+        pub check: Option<String>,
+        /// `scratch`, `dir:PATH`, `worktree` or `worktree:PATH`.
         pub workspace: Option<String>,
         pub branch: Option<String>,
         pub failure_limit: Option<i64>,
@@ -91,6 +93,8 @@ requests! {
         pub needs: Option<String>,
         pub repo: Option<String>,
         pub model: Option<String>,
+        pub outputs: Option<Vec<String>>,
+        pub check: Option<String>,
         pub ship_now: Option<bool>,
         pub failure_limit: Option<i64>,
         pub max_runs: Option<i64>,

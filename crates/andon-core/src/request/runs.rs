@@ -1,8 +1,9 @@
 //! Operations of workers and lanes.
 
+use crate::Time;
 use crate::card::{BlockKind, Card};
-use crate::history::Verdict;
-use crate::run::{Metadata, Outcome, Run};
+use crate::history::{Attachment, Verdict};
+use crate::run::{Dollars, Metadata, Outcome, Run};
 
 requests! {
     /// Take the next ready card, or a named one. With nothing to take, HTTP answers 204.
@@ -48,6 +49,8 @@ requests! {
         pub metadata: Option<Metadata>,
         pub block_kind: Option<BlockKind>,
         pub verification: Option<NewVerification>,
+        /// The word of the run's lane that the card's outputs are stored and its check has passed.
+        pub checked: bool,
         pub tokens: Option<i64>,
         pub turns: Option<i64>,
     }
@@ -87,6 +90,7 @@ requests! {
     pub struct RenewRun {
         pub run_id: i64,
         pub output: String,
+        pub usage: Usage,
     }
 
     /// Report that all of a run's processes are gone, which frees its slot.
@@ -100,6 +104,18 @@ requests! {
         pub output: String,
         /// The end of all that the worker printed, to show on a card that failed.
         pub last_output: String,
+        pub usage: Usage,
+        /// When the provider says that its quota comes back.
+        pub reset_at: Option<Time>,
+    }
+
+    /// What a runtime has told of a run so far. What it has not told stays unknown.
+    #[derive(PartialEq)]
+    pub struct Usage {
+        pub tokens: Option<i64>,
+        pub turns: Option<i64>,
+        pub cost_usd: Option<Dollars>,
+        pub session: Option<String>,
     }
 
     /// Read what a card's workers printed.
@@ -126,6 +142,12 @@ replies! {
         /// The worker's briefing, for a lane.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub context: Option<String>,
+        /// The files that the cards before this one handed on and, for a reviewer, the card's own.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub inputs: Vec<Attachment>,
+        /// The conversation of this agent's last run on the card.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub resume: Option<String>,
     }
 
     pub struct RunReply {

@@ -6,7 +6,7 @@ use andon_core::board::BoardStatus;
 use andon_core::card::{BlockKind, Contract, Kind, Status, WorkType};
 use andon_core::history::{Origin, Verdict};
 use andon_core::member::Standing;
-use andon_core::run::{Metadata, Outcome};
+use andon_core::run::{Dollars, Metadata, Outcome, Purpose};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
@@ -77,10 +77,11 @@ macro_rules! columns {
 columns!(i64 as Int: |number| *number, |number| Some(number));
 columns!(bool as Int: |flag| i64::from(*flag), |number| Some(number != 0));
 columns!(Time as Int: |time| time.0, |number| Some(Time(number)));
+columns!(Dollars as Int: |amount| amount.0, |millionths| Some(Dollars(millionths)));
 columns!(String as Text: |text| text.clone(), |text| Some(text));
 columns!(Vec<u8> as Bytes: |bytes| bytes.clone(), |bytes| Some(bytes));
 columns!(
-    BlockKind, BoardStatus, Kind, Origin, Outcome, Standing, Status, Verdict, WorkType
+    BlockKind, BoardStatus, Kind, Origin, Outcome, Purpose, Standing, Status, Verdict, WorkType
     as Text: |word| word.as_str().to_owned(), |text| text.parse().ok()
 );
 columns!(

@@ -1,7 +1,7 @@
 //! Files on cards. Their bytes are in the store, so every host and every backup has them.
 
 use andon_core::authority::Caller;
-use andon_core::card::Card;
+use andon_core::card::{Card, output_name};
 use andon_core::history::{Attachment, EventKind};
 use andon_core::request::*;
 use andon_core::{Error, ErrorKind, Result, limits, text};
@@ -19,6 +19,11 @@ pub(super) fn attach(tx: &Tx, caller: &Caller, request: Attach) -> Result<Attach
         at: tx.now,
         content: request.content_base64,
     };
+    // A worker that tries again stores its outputs again, and the new ones stand.
+    let sql = "DELETE FROM attachments WHERE card_id = $1 AND filename = $2 AND uploaded_by = $3";
+    if card.outputs.iter().any(|output| output_name(output) == file.filename) {
+        tx.execute(sql, params![card.id, file.filename, file.uploaded_by])?;
+    }
     let attachment = store(tx, &card, file)?;
     tx.event(
         &card,

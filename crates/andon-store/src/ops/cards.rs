@@ -3,7 +3,7 @@
 use andon_core::ask::Question;
 use andon_core::authority::{Caller, can_own};
 use andon_core::board::{Board, DEFAULT_BOARD};
-use andon_core::card::{BlockKind, Card, Status, workdir};
+use andon_core::card::{BlockKind, Card, Status, workspace};
 use andon_core::history::EventKind;
 use andon_core::request::{CardDetail, CardReply, CreateCard, DeleteCard, OKAY, Okay, ShowCard};
 use andon_core::{Error, Result, text};
@@ -76,6 +76,8 @@ fn first_stage(caller: &Caller, request: &CreateCard) -> Result<Stage> {
 }
 
 fn draft(tx: &Tx, caller: &Caller, board: &Board, request: CreateCard) -> Result<Card> {
+    let (workdir, worktree) = request.workspace.as_deref().map_or(Ok((None, false)), workspace)?;
+    let uses_default = request.workspace.is_none() || (worktree && request.repo.is_none());
     let mut card = Card {
         id: secret::card_id()?,
         board_slug: board.slug.clone(),
@@ -95,7 +97,10 @@ fn draft(tx: &Tx, caller: &Caller, board: &Board, request: CreateCard) -> Result
         skills: request.skills,
         model: text::filled(request.model),
         goal: request.goal,
-        workdir: request.workspace.as_deref().map_or(Ok(board.default_workdir.clone()), workdir)?,
+        workdir: workdir.or(board.default_workdir.clone().filter(|_| uses_default)),
+        worktree,
+        outputs: request.outputs,
+        check: text::filled(request.check),
         branch: text::filled(request.branch),
         idempotency_key: text::filled(request.idempotency_key),
         failure_limit: request.failure_limit,
@@ -109,6 +114,13 @@ fn draft(tx: &Tx, caller: &Caller, board: &Board, request: CreateCard) -> Result
     set_name(&mut card.needs, "capability", request.needs)?;
     if card.workdir.is_some() && card.workdir != board.default_workdir {
         caller.must_be_person("choose a card's folder")?;
+    }
+    if card.worktree
+        && card.workdir.is_none()
+        && card.repo.as_ref().is_none_or(|repo| !tx.settings.repos.contains_key(repo))
+    {
+        return Err(Error::invalid("a worktree needs a repository")
+            .hint("Add --repo with one of the [repos] in andon.toml, or write --workspace worktree:PATH."));
     }
     edit::check_powers(tx, caller, &Card::default(), &card)?;
     edit::give(tx, caller, &mut card, request.assignee)?;

@@ -55,6 +55,8 @@ struct Takers<'a> {
     agents: Vec<&'a Member>,
     /// Those who may be given a card that has no assignee.
     pool: Vec<&'a Member>,
+    /// The caller, if it claims as a lane.
+    lane: Option<&'a Caller>,
 }
 
 impl<'a> Takers<'a> {
@@ -90,7 +92,7 @@ impl<'a> Takers<'a> {
             None if is_open_ended => vec![&caller.member],
             None => agents.clone(),
         };
-        Ok(Self { agents, pool })
+        Ok(Self { agents, pool, lane: lane.map(|_| caller) })
     }
 
     fn of(&self, card: &Card) -> Vec<&'a Member> {
@@ -123,7 +125,15 @@ struct Refusal {
 }
 
 /// Evaluates the card as if it were the taker's.
-fn refusal(tx: &Tx, fleet: &Fleet, card: &Card, taker: &Member) -> Result<Option<Refusal>> {
+fn refusal(tx: &Tx, fleet: &Fleet, takers: &Takers, card: &Card, taker: &Member) -> Result<Option<Refusal>> {
+    if card.status == Status::Ready
+        && card.is_checked()
+        && !takers.lane.is_some_and(|lane| lane.vouches_for(taker))
+    {
+        let error = Error::forbidden(format!("{} has checks, so only a lane can claim it", card.id))
+            .hint("Run `andon serve`, or `andon lane` with the token of a person or of a dispatcher.");
+        return Ok(Some(Refusal { error, holds_the_agent: false }));
+    }
     let case = Case::load(tx, Card { assignee: Some(taker.name.clone()), ..card.clone() })?;
     let facts = case.facts(tx, fleet);
     let causes = condition::causes(&facts);
@@ -142,7 +152,7 @@ fn named<'a>(tx: &Tx, fleet: &Fleet, takers: &Takers<'a>, card: Card) -> Result<
         Error::forbidden(format!("{} is assigned to {assignee}, and this claim is not for it", card.id))
             .hint(format!("Claim it as {assignee}, or have it reassigned."));
     for taker in takers.of(&card) {
-        match refusal(tx, fleet, &card, taker)? {
+        match refusal(tx, fleet, takers, &card, taker)? {
             Some(refusal) => error = refusal.error,
             None => return Ok((card, taker)),
         }
@@ -179,7 +189,7 @@ fn next<'a>(
             Ok(card) => {
                 worth_going_on = false;
                 for taker in takers.of(&card) {
-                    match refusal(tx, fleet, &card, taker)? {
+                    match refusal(tx, fleet, takers, &card, taker)? {
                         Some(refusal) => worth_going_on |= !refusal.holds_the_agent,
                         None => return Ok(Some((card, taker))),
                     }
@@ -235,5 +245,19 @@ fn start(tx: &Tx, card: Card, taker: &Member, lease: Period, request: Claim) -> 
     run.id = tx.insert_numbered(&run, vec![("token_hash", secret::hash(&secret).to_value())])?;
     tx.event(&card, EventKind::Claimed, json!({"run": run.id, "runtime": run.runtime, "lane": run.lane}))?;
     let context = run.lane.as_ref().map(|_| context::render(tx, &card)).transpose()?;
-    Ok(Claimed { token: secret::run_token(run.id, &secret), card: card.into_inner(), run, context })
+    let sql = "SELECT session FROM runs WHERE card_id = $1 AND agent_name = $2 AND session IS NOT NULL ORDER BY id DESC LIMIT 1";
+    let (inputs, resume) = match run.lane {
+        Some(_) => {
+            (context::inputs(tx, &card, run.purpose)?, tx.value(sql, params![card.id, run.agent_name])?)
+        }
+        None => Default::default(),
+    };
+    Ok(Claimed {
+        token: secret::run_token(run.id, &secret),
+        card: card.into_inner(),
+        run,
+        context,
+        inputs,
+        resume,
+    })
 }

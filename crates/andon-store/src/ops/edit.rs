@@ -71,6 +71,10 @@ fn apply(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, request: EditCard) -
     set(&mut card.feature_slug, request.feature);
     set(&mut card.repo, request.repo);
     set(&mut card.model, request.model);
+    set(&mut card.check, request.check);
+    if let Some(outputs) = request.outputs {
+        card.outputs = outputs.into_iter().filter(|output| !output.is_empty()).collect();
+    }
     set_name(&mut card.needs, "capability", request.needs)?;
     card.priority = request.priority.unwrap_or(card.priority);
     card.kind = request.kind.unwrap_or(card.kind);
@@ -99,10 +103,13 @@ fn record(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
     }
 }
 
-/// Only a person sets ship-now or raises a limit.
+/// Only a person sets ship-now or a check, or raises a limit.
 pub(super) fn check_powers(tx: &Tx, caller: &Caller, before: &Card, after: &Card) -> Result<()> {
     if after.ship_now != before.ship_now {
         caller.must_be_person("set ship-now")?;
+    }
+    if (&after.check, &after.outputs) != (&before.check, &before.outputs) {
+        caller.must_be_person("set or change a card's checks")?;
     }
     let limits = |card: &Card| {
         let failures = card.failure_limit.unwrap_or(tx.settings.kanban.failure_limit);

@@ -2,11 +2,11 @@
 //! and is kept as an event.
 
 use andon_core::ask::Question;
-use andon_core::authority::Caller;
+use andon_core::authority::{Caller, RunScope};
 use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::{Comment, EventKind, Verification};
 use andon_core::request::{CardReply, Finish, Heartbeat, NewVerification, Reference, RunReply};
-use andon_core::run::{Metadata, Outcome, Run};
+use andon_core::run::{Metadata, Outcome, Purpose, Run};
 use andon_core::{Error, Result, limits, text};
 use serde_json::{Value as Json, json};
 
@@ -38,6 +38,32 @@ pub(super) fn heartbeat(tx: &Tx, caller: &Caller, request: Heartbeat) -> Result<
 }
 
 pub(super) fn finish(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
+    if !request.checked {
+        return close(tx, caller, request);
+    }
+    let worker = vouched_for(tx, caller, &request)?;
+    close(&tx.acting(worker.name()), &worker, request)
+}
+
+/// The worker whose report a lane forwards with its word. The report has the worker's authority, not the lane's.
+fn vouched_for(tx: &Tx, lane: &Caller, request: &Finish) -> Result<Caller> {
+    let card = tx.card(lane, &request.id)?.into_inner();
+    let id = request.run_id.as_ref().and_then(Reference::number);
+    let run: Option<Run> =
+        tx.one("WHERE id = $1 AND card_id = $2 AND lane IS NOT NULL", params![id, card.id])?;
+    let member = run.as_ref().map(|run| tx.member(&run.agent_name)).transpose()?;
+    let (run, member) = run.zip(member).filter(|(_, member)| lane.vouches_for(member)).ok_or_else(|| {
+        Error::forbidden(format!(
+            "{} can't vouch for the checks of {}: only the lane of its run can",
+            lane.name(),
+            card.id
+        ))
+    })?;
+    let scope = RunScope { id: run.id, card_id: card.id, board: card.board_slug };
+    Ok(Caller { member, is_keeper: false, is_local: false, run: Some(scope) })
+}
+
+fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
     let mut card = tx.card(caller, &request.id)?;
     let outcome = verdict(request.outcome)?;
     check_report(&request.result, &request.summary, &request.metadata)?;
@@ -66,6 +92,18 @@ pub(super) fn finish(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardRe
         )?
     };
 
+    if outcome.delivers()
+        && run.purpose == Purpose::Work
+        && card.is_checked()
+        && !request.checked
+        && !caller.is_person()
+    {
+        return Err(Error::forbidden(format!(
+            "{} has checks, and only its lane can say that they have passed",
+            card.id
+        ))
+        .hint("Finish it from the worker that the lane started, with ANDON_URL as the lane set it."));
+    }
     (run.summary, run.metadata) = (summary.clone(), request.metadata);
     run.run_id = request.run_id.filter(|_| named.is_none()).map(Reference::into_text);
     limits::optional("run's name", &run.run_id, limits::LABEL)?;
@@ -101,7 +139,7 @@ pub(super) fn check_report(
     limits::at_most("metadata", &json!(metadata).to_string(), limits::BODY)
 }
 
-fn count(run: &mut Run, tokens: Option<i64>, turns: Option<i64>) -> Result<()> {
+pub(super) fn count(run: &mut Run, tokens: Option<i64>, turns: Option<i64>) -> Result<()> {
     limits::within("the number of tokens", tokens, 0, 1 << 40)?;
     limits::within("the number of turns", turns, 0, 1 << 40)?;
     (run.tokens, run.turns) = (tokens.or(run.tokens), turns.or(run.turns));

@@ -2,11 +2,11 @@
 
 use andon_core::authority::Caller;
 use andon_core::card::BlockKind;
-use andon_core::request::{LaneBeat, OKAY, Okay, RenewRun, ReportExit, RunReply, ShowRun};
+use andon_core::request::{LaneBeat, OKAY, Okay, RenewRun, ReportExit, RunReply, ShowRun, Usage};
 use andon_core::run::{Outcome, Run};
 use andon_core::{Error, Period, Result, limits, text};
 
-use super::logs;
+use super::{finish, logs};
 use crate::db::Stored;
 use crate::tx::Tx;
 use crate::{deadlines, flow};
@@ -38,10 +38,11 @@ pub(super) fn show_run(tx: &Tx, caller: &Caller, request: ShowRun) -> Result<Run
 pub(super) fn renew(tx: &Tx, caller: &Caller, request: RenewRun) -> Result<RunReply> {
     let mut run = supervised_run(tx, caller, request.run_id)?;
     logs::append(tx, &run.card_id, &request.output)?;
+    record(&mut run, request.usage)?;
     if run.slot_until.is_some() {
         run.renew(tx.now);
-        tx.update(&mut run)?;
     }
+    tx.update(&mut run)?;
     Ok(RunReply { run: run.into_inner() })
 }
 
@@ -51,6 +52,7 @@ pub(super) fn report_exit(tx: &Tx, caller: &Caller, request: ReportExit) -> Resu
         return Ok(RunReply { run: run.into_inner() });
     }
     logs::append(tx, &run.card_id, &request.output)?;
+    record(&mut run, request.usage)?;
     (run.slot_until, run.exit_code) = (None, request.exit_code);
     let last_output = text::tail(request.last_output.trim(), limits::OUTPUT_TAIL);
     if run.finished_at.is_none() {
@@ -63,6 +65,13 @@ pub(super) fn report_exit(tx: &Tx, caller: &Caller, request: ReportExit) -> Resu
     tx.update(&mut run)?;
     tx.announce();
     Ok(RunReply { run: run.into_inner() })
+}
+
+fn record(run: &mut Run, usage: Usage) -> Result<()> {
+    limits::optional("session", &usage.session, limits::LABEL)?;
+    run.cost_usd = usage.cost_usd.or(run.cost_usd);
+    run.session = usage.session.or(run.session.take());
+    finish::count(run, usage.tokens, usage.turns)
 }
 
 fn with_output(cause: &str, output: &str) -> String {
