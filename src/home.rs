@@ -32,6 +32,14 @@ pub fn lease_minutes() -> Result<Option<i64>> {
     limits::within("BOARD_LEASE_MINUTES", minutes, 1, 1_440).map(|()| minutes)
 }
 
+fn refuse_workers() -> Result<()> {
+    if !andon_lanes::started_by_a_run() {
+        return Ok(());
+    }
+    Err(Error::forbidden("a process that a run started can't use a home directly, as only a person can")
+        .hint("Leave ANDON_URL and ANDON_TOKEN as the lane set them. If you need a person, block your card with an ask."))
+}
+
 pub struct Home {
     pub path: PathBuf,
 }
@@ -49,7 +57,9 @@ impl Home {
         self.path.join("andon.toml")
     }
 
+    /// Nothing opens the store without these, so this is where the local door is closed to workers.
     pub fn settings(&self) -> Result<Settings> {
+        refuse_workers()?;
         let file = self.settings_file();
         let mut settings = match file.try_exists().trying(format_args!("read {}", file.display()))? {
             true => Settings::parse(&read_text(&file)?).map_err(|error| error.at(file.display()))?,
@@ -75,6 +85,7 @@ impl Home {
     }
 
     fn create_folder(&self) -> Result<()> {
+        refuse_workers()?;
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)

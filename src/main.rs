@@ -23,8 +23,7 @@ fn main() -> ExitCode {
     if let [_, verb, rest @ ..] = &arguments[..]
         && verb == keeper::VERB
     {
-        keeper::keep(rest);
-        return ExitCode::SUCCESS;
+        return keeper::keep(rest);
     }
     run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
         render::complain(&error);

@@ -8,5 +8,7 @@ mod bad_input;
 mod commands;
 mod coordinator;
 mod import;
+mod isolation;
+mod proof;
 mod story;
 mod workers;

@@ -15,7 +15,7 @@ const STUBBORN: &str = r#"
     echo "busy"; echo "$$ $deaf $detached" > "$OUT/$ANDON_CARD"
     wait"#;
 
-fn wait_until_gone(pids: &str) {
+pub fn wait_until_gone(pids: &str) {
     for pid in pids.split_whitespace().map(|pid| Pid::from_raw(pid.parse().unwrap()).unwrap()) {
         eventually("a worker's process to end", || test_kill_process(pid).err());
     }

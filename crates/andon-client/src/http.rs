@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use andon_core::error::{Attempt, with_sources};
-use andon_core::request::{Effect, Reply, Request};
+use andon_core::request::{Effect, Reply, Request, Route};
 use andon_core::{Error, Result};
 use reqwest::{StatusCode, Url};
 
@@ -30,6 +30,7 @@ pub(crate) struct Server {
     base: String,
     /// The address as messages show it.
     name: String,
+    is_lane: bool,
 }
 
 impl Server {
@@ -54,7 +55,12 @@ impl Server {
         }
         let name = socket
             .map_or_else(|| parsed.origin().ascii_serialization(), |path| format!("the lane at {path}"));
-        Ok(Self { http: builder.build().trying("set up HTTP")?, base: base.to_owned(), name })
+        Ok(Self {
+            http: builder.build().trying("set up HTTP")?,
+            base: base.to_owned(),
+            name,
+            is_lane: socket.is_some(),
+        })
     }
 
     pub async fn send(&self, token: Option<&str>, request: &Request) -> Result<Reply> {
@@ -69,8 +75,11 @@ impl Server {
         if let Some(token) = token {
             call = call.bearer_auth(token);
         }
-        let response =
-            call.timeout(PATIENCE + request.wait()).send().await.map_err(|error| self.unreachable(error))?;
+        // A lane runs the card's check before it answers, and has its own limit for that.
+        if !(self.is_lane && route == Route::Finish) {
+            call = call.timeout(PATIENCE + request.wait());
+        }
+        let response = call.send().await.map_err(|error| self.unreachable(error))?;
         let status = response.status();
         let bytes = response.bytes().await.map_err(|error| self.unreachable(error))?;
         let reply = match status {

@@ -12,12 +12,14 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitCode};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
+
+use crate::isolation;
 
 /// The first argument that makes this program a keeper.
 pub const VERB: &str = "__keep";
@@ -42,18 +44,34 @@ enum News {
     AllGone,
 }
 
-/// The keeper's `main`. Its arguments are the run's folder, the program and the program's arguments.
-pub fn keep(arguments: &[OsString]) {
-    let [folder, program, arguments @ ..] = arguments else { return };
-    match start(Path::new(folder), Command::new(program).args(arguments)) {
+/// The keeper's `main`. Its arguments are the run's folder, the home to hide (empty for none), the
+/// program and the program's arguments. With none, it only says whether it could hide a home.
+pub fn keep(arguments: &[OsString]) -> ExitCode {
+    let [folder, home, program, arguments @ ..] = arguments else {
+        return u8::from(!isolation::is_possible()).into();
+    };
+    let folder = Path::new(folder);
+    let started = confine(Path::new(home), folder)
+        .map_err(|error| format!("can't isolate it (see kanban.isolate_workers): {error}"))
+        .and_then(|()| {
+            start(folder, Command::new(program).args(arguments))
+                .map_err(|error| format!("{}: {error}", program.display()))
+        });
+    match started {
         Ok(worker) => {
             tell(&Report::Started { pid: worker.as_raw_pid() });
             watch(worker).iter().for_each(tell);
         }
-        Err(error) => tell(&Report::NotStarted { cause: format!("{}: {error}", program.display()) }),
+        Err(cause) => tell(&Report::NotStarted { cause }),
     }
     // The lane would do it, but it may be the one that died.
-    let _ = std::fs::remove_file(Path::new(folder).join(CONTEXT_FILE));
+    let _ = std::fs::remove_file(folder.join(CONTEXT_FILE));
+    ExitCode::SUCCESS
+}
+
+fn confine(home: &Path, folder: &Path) -> io::Result<()> {
+    isolation::mark()?;
+    if home.as_os_str().is_empty() { Ok(()) } else { isolation::enter(home, folder) }
 }
 
 fn tell(report: &Report) {

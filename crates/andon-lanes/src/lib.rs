@@ -1,11 +1,14 @@
 //! Runs agents. A lane claims cards, starts a worker for each, renews its lease and reports how it
 //! ended. It uses only the client, so a lane on another host is this same code.
 
+mod isolation;
 pub mod keeper;
 mod launch;
 mod output;
+mod proof;
 mod socket;
 mod supervisor;
+mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,6 +21,7 @@ use andon_core::fleet::LANE_BEAT;
 use andon_core::request::{Claim, Claimed, LaneBeat};
 use andon_core::settings::{Agent, COMMAND, Settings};
 use andon_core::{Error, ErrorKind, Result};
+pub use isolation::{Protection, protection, started_by_a_run};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -32,8 +36,8 @@ pub struct Lane {
     home: PathBuf,
     /// This program, which is also each worker's keeper and its `andon` command.
     program: PathBuf,
-    exit_grace: Duration,
-    log_limit: usize,
+    settings: Settings,
+    protection: Protection,
     /// Claim on this board alone.
     pub board: Option<String>,
 }
@@ -56,14 +60,18 @@ impl Lane {
                 .hint("A lane runs the agents that have a command in andon.toml."));
         }
         agents.retain(|name, _| only.is_empty() || only.contains(name));
+        let protection = protection(settings);
+        if !protection.hides_store() {
+            isolation::guard_memory();
+        }
         Ok(Self {
             client,
             name,
             agents,
             home,
             program: std::env::current_exe().trying("find this program")?,
-            exit_grace: settings.kanban.exit_grace.into(),
-            log_limit: settings.kanban.worker_log_rotate_bytes as usize,
+            settings: settings.clone(),
+            protection,
             board: None,
         })
     }

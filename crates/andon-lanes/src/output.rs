@@ -26,16 +26,8 @@ impl Output {
         Self { secrets, limit: limit.min(MOST_UNSENT), text: Mutex::default() }
     }
 
-    /// Reads until every process has closed the stream.
-    pub async fn capture(&self, stream: impl AsyncRead + Unpin) {
-        let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
-        while (&mut stream).take(LONGEST_LINE).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
-            self.add(&String::from_utf8_lossy(&line));
-            line.clear();
-        }
-    }
-
-    fn add(&self, line: &str) {
+    /// Adds to the log, and gives the text as it stands there, without secrets.
+    pub fn add(&self, line: &str) -> String {
         let line = self
             .secrets
             .iter()
@@ -43,6 +35,7 @@ impl Output {
         let mut text = self.text();
         append(&mut text.unsent, &line, self.limit);
         append(&mut text.last, &line, limits::OUTPUT_TAIL);
+        line
     }
 
     pub fn has_unsent(&self) -> bool {
@@ -69,8 +62,17 @@ impl Output {
     }
 }
 
+/// Reads until every process has closed the stream.
+pub(crate) async fn read_lines(stream: impl AsyncRead + Unpin, mut take: impl FnMut(&str)) {
+    let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
+    while (&mut stream).take(LONGEST_LINE).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
+        take(&String::from_utf8_lossy(&line));
+        line.clear();
+    }
+}
+
 /// Cuts only at twice the limit, so that the cost of cutting is spread over many lines.
-fn append(kept: &mut String, new: &str, limit: usize) {
+pub(crate) fn append(kept: &mut String, new: &str, limit: usize) {
     kept.push_str(new);
     if kept.len() > 2 * limit {
         *kept = text::tail(kept, limit).to_owned();

@@ -6,13 +6,37 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use andon_client::{Client, wire};
+use andon_core::card::card_id;
 use andon_core::error::Attempt;
-use andon_core::request::Route;
-use andon_core::{Error, Result};
-use axum::extract::{Request, State};
+use andon_core::request::{Claimed, Finish, Operation, Reference, Reply, Request, Route, ShowCard};
+use andon_core::run::{Outcome, Purpose};
+use andon_core::{Error, ErrorKind, Result};
+use axum::extract::State;
 use axum::response::Response;
 use tokio::net::UnixListener;
+use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::launch::Job;
+use crate::proof;
+use crate::workspace::Workspace;
+
+/// What the worker has been seen to do.
+#[derive(Default)]
+pub(crate) struct Activity {
+    /// The requests that may end the run and have not been refused. One is counted before it is
+    /// forwarded, since the lane may hear that the run has ended before the reply is back.
+    closings: AtomicUsize,
+    /// Held while the card's checks run, which they do one at a time.
+    proving: Mutex<()>,
+}
+
+impl Activity {
+    pub fn closed_its_card(&self) -> bool {
+        self.closings.load(Ordering::SeqCst) > 0
+    }
+}
 
 pub(crate) struct Socket {
     door: Arc<Door>,
@@ -20,27 +44,32 @@ pub(crate) struct Socket {
 }
 
 struct Door {
+    job: Arc<Job>,
+    workspace: Arc<Workspace>,
+    activity: Arc<Activity>,
+    /// The board, as the run.
     client: Client,
-    token: String,
-    /// The requests that may end the run and have not been refused. One is counted before it is
-    /// forwarded, since the lane may hear that the run has ended before the reply is back.
-    closings: AtomicUsize,
+    closed: CancellationToken,
 }
 
 impl Socket {
-    pub fn listen(path: &Path, client: &Client, token: &str) -> Result<Self> {
+    pub fn listen(
+        path: &Path,
+        job: Arc<Job>,
+        workspace: Arc<Workspace>,
+        activity: Arc<Activity>,
+    ) -> Result<Self> {
         let listener = UnixListener::bind(path).trying(format_args!("listen on {}", path.display()))?;
-        let door = Arc::new(Door {
-            client: client.with_token(token.to_owned()),
-            token: token.to_owned(),
-            closings: 0.into(),
-        });
+        let client = job.lane.client.with_token(job.claimed.token.clone());
+        let door = Arc::new(Door { job, workspace, activity, client, closed: CancellationToken::new() });
         let router = axum::Router::new().fallback(answer).with_state(door.clone());
         Ok(Self { door, server: tokio::spawn(axum::serve(listener, router).into_future()).abort_handle() })
     }
 
-    pub fn worker_closed_its_card(&self) -> bool {
-        self.door.closings.load(Ordering::SeqCst) > 0
+    /// Stops any check, and waits until its processes are gone too.
+    pub async fn close(self) {
+        self.door.closed.cancel();
+        drop(self.door.activity.proving.lock().await);
     }
 }
 
@@ -50,24 +79,65 @@ impl Drop for Socket {
     }
 }
 
-async fn answer(State(door): State<Arc<Door>>, request: Request) -> Response {
-    forward(&door, request).await.unwrap_or_else(wire::refuse)
+async fn answer(State(door): State<Arc<Door>>, request: axum::extract::Request) -> Response {
+    receive(door, request).await.unwrap_or_else(wire::refuse)
 }
 
-async fn forward(door: &Door, request: Request) -> Result<Response> {
+async fn receive(door: Arc<Door>, request: axum::extract::Request) -> Result<Response> {
     let (head, body) = request.into_parts();
-    if wire::bearer(&head.headers)? != door.token {
+    if wire::bearer(&head.headers)? != door.job.claimed.token {
         return Err(Error::unauthenticated("this socket takes only the token of its own run")
             .hint("Leave ANDON_TOKEN as the lane set it."));
     }
     let request = wire::Target::of(&head)?.read(&head, body).await?;
     let route = request.route();
-    let closes = usize::from(matches!(route, Route::Finish | Route::Block | Route::Move | Route::Schedule));
-    door.closings.fetch_add(closes, Ordering::SeqCst);
-    let reply = door
-        .client
-        .send(request)
-        .await
-        .inspect_err(|_| _ = door.closings.fetch_sub(closes, Ordering::SeqCst))?;
+    let reply = match request {
+        // In a task of its own, so that a check is seen to its end even if the worker hangs up.
+        Request::Finish(finish) => {
+            tokio::spawn(door.finish(Finish { checked: false, ..*finish })).await.trying("finish")??
+        }
+        request => door.forward(&door.client, request).await?,
+    };
     Ok(wire::respond(route, reply))
+}
+
+impl Door {
+    async fn forward(&self, client: &Client, request: Request) -> Result<Reply> {
+        let closes = matches!(request.route(), Route::Finish | Route::Block | Route::Move | Route::Schedule);
+        let (closings, closes) = (&self.activity.closings, usize::from(closes));
+        closings.fetch_add(closes, Ordering::SeqCst);
+        client.send(request).await.inspect_err(|_| _ = closings.fetch_sub(closes, Ordering::SeqCst))
+    }
+
+    /// The report first goes as it is. So the board refuses a late or faulty one before any check is
+    /// run for it, and a card that has no checks costs one request.
+    async fn finish(self: Arc<Self>, finish: Finish) -> Result<Reply> {
+        let refusal = match self.forward(&self.client, finish.clone().into_request()).await {
+            Err(error) if error.kind == ErrorKind::Forbidden && self.delivers_own_work(&finish) => error,
+            reply => return reply,
+        };
+        let _turn = self.activity.proving.lock().await;
+        let read_card =
+            async || self.client.call(ShowCard { id: finish.id.clone() }).await.map(|shown| shown.card);
+        let card = read_card().await?;
+        if !card.is_checked() {
+            return Err(refusal);
+        }
+        proof::prove(&self.job, &self.workspace, &card, &self.client, &self.closed).await?;
+        let now = read_card().await?;
+        if (now.check, now.outputs) != (card.check, card.outputs) {
+            return Err(Error::conflict(format!("the checks of {} were changed while they ran", card.id))
+                .hint("Read the card, and finish again."));
+        }
+        let run_id = Some(Reference::Number(self.job.claimed.run.id));
+        self.forward(&self.job.lane.client, Finish { checked: true, run_id, ..finish }.into_request()).await
+    }
+
+    fn delivers_own_work(&self, finish: &Finish) -> bool {
+        let Claimed { card, run, .. } = &self.job.claimed;
+        run.purpose == Purpose::Work
+            && finish.outcome.is_some_and(Outcome::delivers)
+            && card_id(&finish.id).is_ok_and(|id| id == card.id)
+            && finish.run_id.as_ref().and_then(Reference::number).is_none_or(|named| named == run.id)
+    }
 }

@@ -8,15 +8,14 @@ use andon_core::error::Attempt;
 use andon_core::request::{Claimed, RenewRun, ReportExit, ShowRun};
 use andon_core::run::{Outcome, Run};
 use andon_core::{ErrorKind, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
-use tokio::process::Child;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::keeper::Report;
-use crate::output::Output;
-use crate::socket::Socket;
+use crate::launch::Job;
+use crate::output::{Output, read_lines};
+use crate::socket::{Activity, Socket};
+use crate::workspace::Workspace;
 use crate::{Lane, PAUSE_AFTER_ERROR, launch};
 
 /// The exit status by which a worker says that its provider is out of quota.
@@ -59,66 +58,64 @@ impl Ending {
 }
 
 struct Supervisor<'a> {
+    job: &'a Arc<Job>,
     lane: &'a Lane,
     run: &'a Run,
     output: &'a Output,
+    activity: Arc<Activity>,
     stop: &'a CancellationToken,
 }
 
 pub(crate) async fn supervise(lane: Arc<Lane>, claimed: Claimed, stop: CancellationToken) {
-    let Claimed { card, run, .. } = &claimed;
-    let agent = lane.agents.get(&run.agent_name).cloned().unwrap_or_default();
-    let output = Output::new(launch::secrets(&agent, &claimed), lane.log_limit);
-    let supervisor = Supervisor { lane: &lane, run, output: &output, stop: &stop };
-    tracing::info!("{} starts run {} of {}", run.agent_name, run.id, card.id);
-
-    let attempt = async {
-        let folder = launch::private_folder()?;
-        let path = folder.path().join("socket");
-        let socket = Socket::listen(&path, &lane.client, &claimed.token)?;
-        let keeper = launch::start(&lane, &agent, &claimed, folder.path(), &path)?;
-        Result::<_>::Ok(supervisor.watch(keeper, &socket).await)
-    };
-    let ending =
-        attempt.await.unwrap_or_else(|error| Ending::of(Some(Report::NotStarted { cause: error.message })));
-    supervisor.report(ending).await;
+    let job = Arc::new(Job::new(lane, claimed));
+    let Job { lane, output, claimed: Claimed { run, .. }, .. } = &*job;
+    let supervisor = Supervisor { job: &job, lane, run, output, activity: Arc::default(), stop: &stop };
+    tracing::info!("{} starts run {} of {}", run.agent_name, run.id, run.card_id);
+    supervisor.report(supervisor.watch().await).await;
 }
 
 impl Supervisor<'_> {
-    async fn watch(&self, mut keeper: Child, socket: &Socket) -> Ending {
-        let (mut leash, reports, log) = (keeper.stdin.take(), keeper.stdout.take(), keeper.stderr.take());
-        let (Some(reports), Some(log)) = (reports, log) else { return Ending::of(None) };
-        let (lease_lost, gone) = (CancellationToken::new(), CancellationToken::new());
-        let mut stopped_for = None;
-
-        let capture = async {
-            // Only a process that has escaped the keeper can keep the log open for longer.
-            let escaped = async {
-                gone.cancelled().await;
-                sleep(Duration::from_secs(1)).await;
-            };
-            tokio::select! { () = self.output.capture(log) => {}, () = escaped => {} }
-        };
-        let until_gone = async {
-            let report = last_report(reports).await;
-            let _ = keeper.wait().await;
-            gone.cancel();
-            report
+    /// The lease and the limits cover the set-up as well as the worker.
+    async fn watch(&self) -> Ending {
+        let [halt, lease_lost, gone] = std::array::from_fn(|_| CancellationToken::new());
+        let work = async {
+            let _gone = gone.drop_guard_ref();
+            let ending = self.work(&halt).await;
+            ending.unwrap_or_else(|error| Ending::of(Some(Report::NotStarted { cause: error.message })))
         };
         let stopper = gone.run_until_cancelled(async {
-            stopped_for = tokio::select! {
-                () = self.run_is_over(socket) => None,
+            let _halt = halt.drop_guard_ref();
+            tokio::select! {
+                () = self.run_is_over() => None,
                 () = lease_lost.cancelled() => Some(Ending::new(Outcome::Lost, "The lane could not renew the lease.")),
                 () = self.stop.cancelled() => Some(Ending::new(Outcome::Interrupted, "The lane was shut down.")),
-            };
-            drop(leash.take());
+            }
         });
-        let (report, ..) = tokio::join!(until_gone, capture, stopper, self.keep_renewing(&lease_lost, &gone));
-        stopped_for.unwrap_or_else(|| Ending::of(report))
+        let (ending, stopped_for, ()) = tokio::join!(work, stopper, self.keep_renewing(&lease_lost, &gone));
+        stopped_for.flatten().unwrap_or(ending)
+    }
+
+    async fn work(&self, halt: &CancellationToken) -> Result<Ending> {
+        let Job { agent, claimed, .. } = &**self.job;
+        let Some(workspace) = halt.run_until_cancelled(Workspace::prepare(self.job)).await else {
+            return Ok(Ending::new(Outcome::Interrupted, "The run ended before its workspace was ready."));
+        };
+        let (workspace, folder) = (Arc::new(workspace?), self.job.private_folder()?);
+        let path = folder.path().join("socket");
+        let socket = Socket::listen(&path, self.job.clone(), workspace.clone(), self.activity.clone())?;
+        let mut keeper =
+            self.job.keeper(&workspace, folder.path(), claimed.context.as_deref().unwrap_or_default())?;
+        keeper
+            .args(launch::command_line(&self.lane.home, agent))
+            .env("ANDON_URL", format!("unix:{}", path.display()))
+            .env("ANDON_TOKEN", &claimed.token);
+        let report = launch::run(keeper, halt, |log| read_lines(log, |line| _ = self.output.add(line))).await;
+        socket.close().await;
+        report.map(Ending::of)
     }
 
     /// Returns once the run has ended and the worker has had any grace that it is due.
-    async fn run_is_over(&self, socket: &Socket) {
+    async fn run_is_over(&self) {
         loop {
             match self.lane.client.call(ShowRun { run_id: self.run.id, wait: Some(25.0) }).await {
                 Ok(reply) if reply.run.finished_at.is_some() => break,
@@ -128,8 +125,8 @@ impl Supervisor<'_> {
             }
         }
         // Agents print their usage last.
-        if socket.worker_closed_its_card() {
-            sleep(self.lane.exit_grace).await;
+        if self.activity.closed_its_card() {
+            sleep(self.lane.settings.kanban.exit_grace.into()).await;
         }
     }
 
@@ -194,18 +191,4 @@ impl Supervisor<'_> {
             }
         }
     }
-}
-
-async fn last_report(reports: impl AsyncRead + Unpin) -> Option<Report> {
-    let (mut lines, mut last) = (BufReader::new(reports).lines(), None);
-    while let Ok(Some(line)) = lines.next_line().await {
-        last = serde_json::from_str(&line).ok().or(last);
-    }
-    // The keeper died before its worker did.
-    if let Some(Report::Started { pid }) = last
-        && let Some(group) = Pid::from_raw(pid)
-    {
-        let _ = kill_process_group(group, Signal::KILL);
-    }
-    last
 }
