@@ -56,6 +56,9 @@ commands! {
     Diagnostics(explain::Diagnostics),
     Answer(answer::Answer),
     Done(answer::Done),
+    Snooze(notify::Snooze),
+    Release(notify::Release),
+    Doctor(doctor::Doctor),
 
     Create(create::Create),
     #[command(alias = "ls")]
@@ -95,6 +98,11 @@ commands! {
     Attachments(files::Attachments),
     AttachGet(files::AttachGet),
     AttachRm(files::AttachRm),
+
+    Pair(notify::Pair),
+    NotifySubscribe(notify::Subscribe),
+    NotifyList(notify::List),
+    NotifyUnsubscribe(notify::Unsubscribe),
 
     Boards(boards::Boards),
     BoardStatus(boards::SetStatus),

@@ -37,7 +37,11 @@ pub struct Status {
 
 impl Status {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let request = GetStatus { board: session.named_board.clone(), limit: (!session.json).then_some(20) };
+        let request = GetStatus {
+            board: session.named_board.clone(),
+            limit: (!session.json).then_some(20),
+            owner: None,
+        };
         if !self.watch {
             let status = session.call(request).await?;
             return session.show(&status, || render::status::fleet(&status));
@@ -82,8 +86,9 @@ impl Diagnostics {
         let mut stuck = match self.task {
             Some(id) => of_one_card(session, id).await?,
             None => {
-                let status =
-                    session.call(GetStatus { board: session.board(), limit: Some(i64::MAX) }).await?;
+                let status = session
+                    .call(GetStatus { board: session.board(), limit: Some(i64::MAX), owner: None })
+                    .await?;
                 status.damaged.iter().for_each(|fault| render::note(fault));
                 session.fail(u8::from(!status.damaged.is_empty()));
                 status.needs_you
@@ -98,9 +103,17 @@ impl Diagnostics {
 }
 
 async fn of_one_card(session: &Session, id: String) -> Result<Vec<StuckCard>> {
-    let request::Explanation { card, conditions, .. } = session.call(request::Explain { id }).await?;
+    let request::Explanation { card, conditions, ask, .. } = session.call(request::Explain { id }).await?;
     let stuck = conditions.into_iter().filter(|condition| condition.stuck);
     Ok(stuck
-        .map(|condition| StuckCard { card: card.link(), board: card.board_slug.clone(), condition, holds: 0 })
+        .map(|condition| StuckCard {
+            card: card.link(),
+            board: card.board_slug.clone(),
+            board_name: card.board_slug.clone(),
+            condition,
+            ask: ask.clone(),
+            gate: card.gate,
+            holds: 0,
+        })
         .collect())
 }

@@ -3,6 +3,7 @@
 pub mod answer;
 pub mod boards;
 pub mod create;
+pub mod doctor;
 pub mod edit;
 pub mod explain;
 pub mod files;
@@ -10,6 +11,7 @@ pub mod import;
 pub mod links;
 pub mod list;
 pub mod moves;
+pub mod notify;
 pub mod roster;
 pub mod serve;
 pub mod show;

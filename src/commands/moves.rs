@@ -3,10 +3,10 @@
 use andon_core::card::{BlockKind, Status};
 use andon_core::{Error, Result, Time, request};
 use clap::Args;
-use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::args::{self, CardAndText, ManyCards};
+use crate::render;
 use crate::session::Session;
 
 /// Move a card to another status
@@ -84,7 +84,7 @@ pub struct Schedule {
 
 impl Schedule {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let at = self.at.map(|typed| Time::read(&typed, args::now(), &TimeZone::system())).transpose()?;
+        let at = self.at.map(|typed| Time::read(&typed, args::now(), &render::zone())).transpose()?;
         let (ids, note) = self.cards.split()?;
         session.change_each(ids, |id| request::Schedule { id, at, note: note.clone() }).await
     }

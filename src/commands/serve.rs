@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use andon_attention::coordinator::Coordinator;
+use andon_attention::coordinator::{self, Coordinator};
 use andon_client::Client;
 use andon_core::authority::Credential;
 use andon_core::condition::{Condition, ConditionKind};
@@ -20,6 +20,7 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::home::variable;
 use crate::render;
 use crate::session::Session;
 
@@ -76,7 +77,10 @@ impl Serve {
         let listener = listener.map_err(|error| error.hint("Choose another address with --listen."))?;
         let store = self.open_store(session).await?;
         let lane = built_in_lane(session, &store).await?;
-        let coordinator = Coordinator::start(store.clone(), process_name()).await?;
+        let bot = coordinator::bot(store.settings(), store.telegram_path().await?.as_deref(), |name| {
+            variable(&[name])
+        })?;
+        let coordinator = Coordinator::start(store.clone(), process_name(), bot).await?;
         if let Some(file) = &self.pidfile {
             std::fs::write(file, format!("{}\n", std::process::id()))
                 .trying(format_args!("write {}", file.display()))?;

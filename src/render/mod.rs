@@ -4,11 +4,15 @@ pub mod card;
 pub mod status;
 
 use std::io::{ErrorKind, Write};
+use std::sync::OnceLock;
 
 use andon_core::error::Attempt;
 use andon_core::{Error, Result, Time, text};
 use comfy_table::{ContentArrangement, Table, presets};
+use jiff::tz::TimeZone;
 use serde::Serialize;
+
+use crate::home::Home;
 
 pub fn print(text: &str) -> Result<()> {
     write_out(format!("{}\n", text::inert(text.trim_end_matches('\n'))).as_bytes())
@@ -64,7 +68,15 @@ pub fn age(since: Time) -> String {
 }
 
 pub fn local(time: Time) -> String {
-    time.local(&jiff::tz::TimeZone::system())
+    time.local(&zone())
+}
+
+/// The zone that this machine's settings give their owner, or else the system's.
+pub fn zone() -> TimeZone {
+    static ZONE: OnceLock<TimeZone> = OnceLock::new();
+    let of_owner =
+        || Home::find()?.settings().map(|settings| settings.zone_of(&settings.waits.default_owner).clone());
+    ZONE.get_or_init(|| of_owner().unwrap_or_else(|_| TimeZone::system())).clone()
 }
 
 pub fn indent(text: &str, by: usize) -> String {

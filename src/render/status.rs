@@ -1,9 +1,10 @@
 //! `explain` and `status` as text.
 
+use andon_attention::layout::{self, Medium};
 use andon_core::condition::{Condition, ConditionKind};
 use andon_core::fleet::Coordinator;
-use andon_core::request::{Explanation, FleetStatus, RunningCard, StuckCard};
-use andon_core::text;
+use andon_core::request::{Explanation, FleetStatus, StuckCard};
+use andon_core::{say, text};
 
 use super::{age, card, indent, local, or_dash};
 
@@ -48,7 +49,7 @@ fn reason(condition: &Condition) -> String {
 }
 
 pub fn stuck_card(stuck: &StuckCard) -> String {
-    let StuckCard { card, board, condition, holds } = stuck;
+    let StuckCard { card, board, condition, holds, .. } = stuck;
     let holds = if *holds > 0 { format!(" · holds up {holds}") } else { String::new() };
     let title = text::clip(&text::one_line(&card.title), 60);
     format!(
@@ -59,49 +60,23 @@ pub fn stuck_card(stuck: &StuckCard) -> String {
     )
 }
 
-fn running_card(RunningCard { card, run, .. }: &RunningCard) -> String {
-    format!(
-        "{}  {} · {} · {}",
-        card.id,
-        text::clip(&text::one_line(&card.title), 60),
-        run.agent_name,
-        age(run.claimed_at)
-    )
-}
-
+/// The same panel as in a chat, and below it what only someone at a terminal can mend.
 pub fn fleet(status: &FleetStatus) -> String {
-    let list = |title: String, lines: Vec<String>| {
-        (!lines.is_empty()).then(|| format!("{title}\n{}", indent(&lines.join("\n"), 2)))
-    };
-    let unlisted = status.stuck - status.needs_you.len() as i64;
-    let more = (unlisted > 0).then(|| format!("… and {unlisted} more; `andon diagnostics` lists them all."));
-    let held = if status.held > 0 { format!(", holding up {} more", status.held) } else { String::new() };
-    let needs_you = list(
-        format!("Needs you: {}{held}", status.stuck),
-        status.needs_you.iter().map(stuck_card).chain(more).collect(),
-    );
-    let suspended = status
-        .suspended
-        .iter()
-        .map(|(board, open)| format!("{board}, with {open} open → andon board-status {board} active"));
-    let lanes = status
-        .lanes
-        .iter()
-        .map(|lane| format!("{} runs {}, seen {} ago", lane.name, lane.agents.join(", "), age(lane.seen_at)));
     let open = Vec::from_iter(status.open.iter().map(|(status, count)| format!("{count} {status}")));
-    let parts = [
-        needs_you.or(Some("Nothing needs you.".to_owned())),
-        list("Damaged".to_owned(), status.damaged.clone()),
-        list(format!("Running: {}", status.running.len()), status.running.iter().map(running_card).collect()),
-        list("Not active".to_owned(), suspended.collect()),
-        list("Lanes".to_owned(), lanes.collect()),
-        Some(format!(
-            "Open: {}\n{}",
-            if open.is_empty() { "none".to_owned() } else { open.join(", ") },
-            coordinator_line(&status.coordinator)
-        )),
-    ];
-    Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
+    let lanes = status.lanes.iter().map(|lane| {
+        format!("Lane: {} runs {} (seen {} ago)", lane.name, lane.agents.join(", "), age(lane.seen_at))
+    });
+    let unreachable =
+        status.unreachable.iter().map(|person| say!(status.language, "setup-unreachable", person = person));
+    let footer = (Some(format!("Open: {}", open.join(", "))).filter(|_| !open.is_empty()).into_iter())
+        .chain(lanes)
+        .chain([coordinator_line(&status.coordinator)])
+        .chain(unreachable);
+    format!(
+        "{}\n\n{}",
+        layout::panel(status, &super::zone(), Medium::Terminal),
+        Vec::from_iter(footer).join("\n")
+    )
 }
 
 fn coordinator_line(coordinator: &Coordinator) -> String {

@@ -140,10 +140,10 @@ fn watch_prints_only_the_chosen_kinds() {
 fn status_can_be_watched() {
     let andon = Andon::new("");
     let watch = andon.spawn(&["status", "--watch"]);
-    assert_eq!(watch.line(), "Nothing needs you.");
+    while watch.line() != "Nothing needs you." {}
     andon.create(&["An idea", "--triage"]);
-    while watch.line() != "Needs you: 1" {}
-    assert_has(&watch.line(), "An idea");
+    while !watch.line().starts_with("Need you: 1") {}
+    assert_has(&[watch.line(), watch.line()].concat(), "An idea");
 }
 
 #[test]

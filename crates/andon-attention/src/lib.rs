@@ -1,4 +1,14 @@
 //! Acts on deadlines, and reaches people.
+//!
+//! The [`coordinator`] is elected, and while it leads it runs one chore per file: the `courier`
+//! empties the outbox, the `listener` reads Telegram, `panels` keeps the pinned panels true, and the
+//! `watchdog` tells the outside that all this is alive.
 
 pub mod channels;
 pub mod coordinator;
+mod courier;
+pub mod layout;
+mod listener;
+mod office;
+mod panels;
+mod watchdog;

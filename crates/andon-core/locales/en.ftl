@@ -14,7 +14,9 @@ why-behind = Waits for { $id } “{ $title }”. { $reason }
 why-running = { $agent } is working on it.
 why-cancelled-parent = It needs { $id } “{ $title }”, which was archived unfinished. Go on without it, link a replacement, or archive this card too.
 why-unassigned = It has no assignee, and no lane starts it unasked.
-why-unfit = Its assignee can't take it: { $agent } { $lack }.
+why-retired = Its assignee, { $agent }, is retired.
+why-other-team = Its assignee, { $agent }, is not in the team that sees the board { $board }.
+why-incapable = Its assignee, { $agent }, lacks the capability “{ $capability }”.
 why-paused = Its assignee, { $agent }, is paused.
 why-no-lane = No lane is running for { $agent }, and it has not asked for work lately.
 why-retry = Its last run failed. The next starts at { $at }.
@@ -33,3 +35,107 @@ why-no-coordinator = No coordinator is running, so nothing acts on deadlines.
 runs-spent-need = Allow more runs, or archive the card.
 runs-spent-why = It has used all { $runs } of its runs without finishing.
 runs-spent-reply = Send “more” to allow another { $more }.
+
+## Lengths of time
+
+moments = just now
+minutes = { $count } min
+hours = { $count ->
+        [one] 1 hour
+       *[other] { $count } hours
+    }
+days = { $count } days
+
+## Asks and alerts
+
+heading-waiting = 📋 WAITING ON YOU{ $count ->
+        [one] {""}
+       *[other] {" "}· { $count } requests
+    }
+heading-stuck = 🛑 STUCK WITHOUT YOU
+heading-settled = ☑️ NOTHING LEFT TO ANSWER
+heading-escalated = 📣 ESCALATED · a copy, for your information
+holds-up = { $count ->
+        [one] holds up 1 card
+       *[other] holds up { $count } cards
+    }
+label-why = Why:
+label-subject = What you are approving:
+label-next = Afterwards:
+label-reply = Reply:
+a-card = another card
+your-answer = your answer
+footer-single = ↩️ Reply to this message.
+footer-list = ↩️ Reply with the number first: “{ $example }”
+button-approve = ✅ Approve
+button-reject = ✖️ Reject
+item-answered = { $need }
+    ✅ Answered by { $person }: { $answer }
+item-withdrawn = { $need }
+    ➖ No longer needed.
+copy-waits-on = Only { $person } can answer:
+alerts-more = …and { $count } more like these: { $titles }
+    → andon diagnostics
+alert-unread = “{ $title }” was finished before its agent had read this: { $comment }
+file-unsent = The file { $name } could not be sent here. To fetch it: andon attach-get { $id }
+
+## Subscriptions
+
+news-event = { $kind ->
+        [completed] ✅ Done
+        [blocked] ⏸ Blocked
+        [gave_up] 🛑 Gave up
+        [timed_out] ⌛ Timed out
+       *[crashed] 💥 Crashed
+    }: { $title }
+news-earlier = { $count } earlier events are left out.
+
+## What an answer did
+
+answer-applied = ✅ Answered: { $answer }
+answer-noted = 💬 Kept as a comment. The card is still waiting.
+answer-snoozed = 💤 Snoozed until { $until }.
+answer-snooze-when = say until when, as in “snooze 2h” or “snooze tomorrow 9:00”
+answer-unclear = that does not answer the question
+answer-in-words = Write the answer in a word or more.
+answer-no-option = that picks none of the options
+answer-one-letter = Send one letter:
+receipt-behind = { $count ->
+        [one] 1 card was waiting behind it.
+       *[other] { $count } cards were waiting behind it.
+    }
+receipt-which = Which one? Reply again with its number first, from 1 to { $count }, as in “1 — done”.
+receipt-stale = That question has been answered, withdrawn or replaced since. Nothing was changed.
+receipt-expired = That message is too old to answer, so nothing was changed. Reply to the pinned panel instead.
+receipt-unmatched = That message holds no question of yours that I know of, so nothing was changed. Reply to a request, or to the pinned panel.
+receipt-shifted = The list had just changed, so that number could mean two things. Nothing was changed; look again, and reply in half a minute.
+receipt-refused = Nothing was changed: { $cause }.
+receipt-filed = 📥 Filed in triage: { $title }
+receipt-paired = This chat now belongs to { $person }. Questions from your agents will arrive here.
+receipt-help = To answer a request, reply to its message or tap a button. Replying “snooze 2h” puts it off.
+    Send /new and some text to file a card, or /status to see what is waiting.
+
+## The panel
+
+panel-title = 📌 Live panel
+panel-counts = Need you: { $you } · Held up: { $held } · Working: { $working } · Incidents: { $incidents }
+panel-clear = Nothing needs you.
+panel-since = since { $at }
+panel-more = …and { $count } more → andon diagnostics
+panel-answered = Answered by you today: { $count }
+panel-suspended = { $count ->
+        [one] 1 suspended project
+       *[other] { $count } suspended projects
+    }: { $boards }
+
+## Incidents, and advice on the set-up
+
+incident-host = The host ended { $count } runs within { $window }, through no fault of their cards. The last: { $error }
+incident-person = { $person } can't be reached: { $cause }. Their messages are kept, and are tried again.
+incident-subscription = Subscription { $id } can't be reached: { $cause }. Its messages are kept; see andon notify-list.
+incident-rival = Another program is polling this Telegram bot, so Andon has stopped polling and won't see replies or taps. Answer with andon answer, give Andon a bot of its own, and restart it.
+incident-polling = Replies on Telegram can't be read: { $cause }. Until that is mended, answer with andon answer.
+incident-damaged = A stored card is damaged, so nobody is reminded of it: { $fault }
+no-route = they have no route; run andon pair { $person }
+setup-unreachable = Nobody will be told when a card waits on { $person }: no route reaches them. Set TELEGRAM_BOT_TOKEN, and run andon pair { $person }.
+setup-no-contact = A request has waited long enough to be escalated, but there is nobody to send a copy to. Name someone as waits.escalate_to in andon.toml. You won't be told this again.

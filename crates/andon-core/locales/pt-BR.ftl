@@ -14,7 +14,9 @@ why-behind = Aguarda { $id } “{ $title }”. { $reason }
 why-running = { $agent } está trabalhando nele.
 why-cancelled-parent = Precisa de { $id } “{ $title }”, que foi arquivado sem terminar. Siga sem ele, vincule um substituto ou arquive este cartão também.
 why-unassigned = Não tem responsável, e nenhum executor o inicia por conta própria.
-why-unfit = O responsável não pode assumi-lo: { $agent } { $lack }.
+why-retired = O responsável, { $agent }, foi desativado.
+why-other-team = O responsável, { $agent }, não é da equipe que vê o quadro { $board }.
+why-incapable = O responsável, { $agent }, não tem a capacidade “{ $capability }”.
 why-paused = O responsável, { $agent }, está pausado.
 why-no-lane = Não há executor rodando para { $agent }, que não pede trabalho há algum tempo.
 why-retry = A última execução falhou. A próxima começa em { $at }.
@@ -36,3 +38,107 @@ why-no-coordinator = Não há coordenador rodando, então ninguém cuida dos pra
 runs-spent-need = Libere mais execuções ou arquive o cartão.
 runs-spent-why = Usou todas as suas { $runs } execuções sem terminar.
 runs-spent-reply = Envie “mais” para liberar outras { $more }.
+
+## Lengths of time
+
+moments = agora mesmo
+minutes = { $count } min
+hours = { $count ->
+        [one] 1 hora
+       *[other] { $count } horas
+    }
+days = { $count } dias
+
+## Asks and alerts
+
+heading-waiting = 📋 ESPERANDO POR VOCÊ{ $count ->
+        [one] {""}
+       *[other] {" "}· { $count } pedidos
+    }
+heading-stuck = 🛑 PARADO SEM VOCÊ
+heading-settled = ☑️ NADA MAIS A RESPONDER
+heading-escalated = 📣 ESCALADO · cópia para sua informação
+holds-up = { $count ->
+        [one] segura 1 cartão
+       *[other] segura { $count } cartões
+    }
+label-why = Por quê:
+label-subject = O que você está aprovando:
+label-next = Depois:
+label-reply = Resposta:
+a-card = outro cartão
+your-answer = sua resposta
+footer-single = ↩️ Responda a esta mensagem.
+footer-list = ↩️ Responda começando pelo número: “{ $example }”
+button-approve = ✅ Aprovar
+button-reject = ✖️ Rejeitar
+item-answered = { $need }
+    ✅ Respondido por { $person }: { $answer }
+item-withdrawn = { $need }
+    ➖ Não é mais necessário.
+copy-waits-on = Só { $person } pode responder:
+alerts-more = …e mais { $count } como estes: { $titles }
+    → andon diagnostics
+alert-unread = “{ $title }” terminou antes de o agente ler isto: { $comment }
+file-unsent = Não foi possível enviar o arquivo { $name }. Para baixá-lo: andon attach-get { $id }
+
+## Subscriptions
+
+news-event = { $kind ->
+        [completed] ✅ Concluído
+        [blocked] ⏸ Bloqueado
+        [gave_up] 🛑 Parado após falhas
+        [timed_out] ⌛ Tempo esgotado
+       *[crashed] 💥 Falhou
+    }: { $title }
+news-earlier = Ficaram de fora { $count } eventos anteriores.
+
+## What an answer did
+
+answer-applied = ✅ Respondido: { $answer }
+answer-noted = 💬 Guardado como comentário. O cartão continua esperando.
+answer-snoozed = 💤 Adiado até { $until }.
+answer-snooze-when = diga até quando, como em “adiar 2h” ou “adiar amanhã 9:00”
+answer-unclear = isso não responde à pergunta
+answer-in-words = Escreva a resposta em uma palavra ou mais.
+answer-no-option = isso não escolhe nenhuma das opções
+answer-one-letter = Envie uma letra:
+receipt-behind = { $count ->
+        [one] Havia 1 cartão esperando por este.
+       *[other] Havia { $count } cartões esperando por este.
+    }
+receipt-which = Qual deles? Responda de novo começando pelo número, de 1 a { $count }, como em “1 — feito”.
+receipt-stale = Essa pergunta já foi respondida, retirada ou substituída. Nada foi alterado.
+receipt-expired = Essa mensagem é antiga demais, então nada foi alterado. Responda ao painel fixado.
+receipt-unmatched = Essa mensagem não tem nenhuma pergunta sua que eu conheça, então nada foi alterado. Responda a um pedido ou ao painel fixado.
+receipt-shifted = A lista tinha acabado de mudar, e esse número pode ser duas coisas. Nada foi alterado; veja de novo e responda daqui a meio minuto.
+receipt-refused = Nada foi alterado: { $cause }.
+receipt-filed = 📥 Registrado na triagem: { $title }
+receipt-paired = Esta conversa agora é de { $person }. As perguntas dos seus agentes vão chegar aqui.
+receipt-help = Para responder a um pedido, responda à mensagem dele ou toque em um botão. Responder “adiar 2h” deixa para depois.
+    Envie /new e um texto para registrar um cartão, ou /status para ver o que está esperando.
+
+## The panel
+
+panel-title = 📌 Painel ao vivo
+panel-counts = Precisam de você: { $you } · Retidos: { $held } · Em andamento: { $working } · Incidentes: { $incidents }
+panel-clear = Nada precisa de você.
+panel-since = desde { $at }
+panel-more = …e mais { $count } → andon diagnostics
+panel-answered = Respondidos por você hoje: { $count }
+panel-suspended = { $count ->
+        [one] 1 projeto suspenso
+       *[other] { $count } projetos suspensos
+    }: { $boards }
+
+## Incidents, and advice on the set-up
+
+incident-host = O servidor interrompeu { $count } execuções em { $window }, sem culpa dos cartões. A última: { $error }
+incident-person = Não é possível falar com { $person }: { $cause }. As mensagens ficam guardadas e serão reenviadas.
+incident-subscription = A assinatura { $id } está inacessível: { $cause }. As mensagens ficam guardadas; veja andon notify-list.
+incident-rival = Outro programa está lendo este bot do Telegram, então o Andon parou de ler e não vê respostas nem toques. Responda com andon answer, dê ao Andon um bot próprio e reinicie-o.
+incident-polling = Não é possível ler as respostas no Telegram: { $cause }. Até lá, responda com andon answer.
+incident-damaged = Há um cartão danificado, e ninguém será lembrado dele: { $fault }
+no-route = não tem canal; execute andon pair { $person }
+setup-unreachable = Ninguém será avisado quando um cartão esperar por { $person }: não há canal configurado. Defina TELEGRAM_BOT_TOKEN e execute andon pair { $person }.
+setup-no-contact = Um pedido já esperou o bastante para ser escalado, mas não há a quem enviar a cópia. Indique alguém em waits.escalate_to, no andon.toml. Este aviso não se repete.

@@ -14,7 +14,9 @@ why-behind = Aguarda { $id } “{ $title }”. { $reason }
 why-running = { $agent } está a trabalhar nele.
 why-cancelled-parent = Precisa de { $id } “{ $title }”, que foi arquivado por concluir. Avance sem ele, ligue um substituto, ou arquive também este cartão.
 why-unassigned = Não tem responsável, e nenhum executor o inicia por conta própria.
-why-unfit = O responsável não o pode assumir: { $agent } { $lack }.
+why-retired = O responsável, { $agent }, foi desativado.
+why-other-team = O responsável, { $agent }, não é da equipa que vê o quadro { $board }.
+why-incapable = O responsável, { $agent }, não tem a capacidade “{ $capability }”.
 why-paused = O responsável, { $agent }, está em pausa.
 why-no-lane = Não há executor ativo para { $agent }, que não pede trabalho há algum tempo.
 why-retry = A última execução falhou. A próxima começa em { $at }.
@@ -36,3 +38,107 @@ why-no-coordinator = Não há coordenador ativo, pelo que ninguém trata dos pra
 runs-spent-need = Autorize mais execuções, ou arquive o cartão.
 runs-spent-why = Usou as suas { $runs } execuções sem terminar.
 runs-spent-reply = Envie “mais” para autorizar outras { $more }.
+
+## Lengths of time
+
+moments = agora mesmo
+minutes = { $count } min
+hours = { $count ->
+        [one] 1 hora
+       *[other] { $count } horas
+    }
+days = { $count } dias
+
+## Asks and alerts
+
+heading-waiting = 📋 À SUA ESPERA{ $count ->
+        [one] {""}
+       *[other] {" "}· { $count } pedidos
+    }
+heading-stuck = 🛑 PARADO SEM SI
+heading-settled = ☑️ NADA MAIS A RESPONDER
+heading-escalated = 📣 ESCALADO · cópia para seu conhecimento
+holds-up = { $count ->
+        [one] retém 1 cartão
+       *[other] retém { $count } cartões
+    }
+label-why = Porquê:
+label-subject = O que está a aprovar:
+label-next = Depois:
+label-reply = Resposta:
+a-card = outro cartão
+your-answer = a sua resposta
+footer-single = ↩️ Responda a esta mensagem.
+footer-list = ↩️ Responda começando pelo número: “{ $example }”
+button-approve = ✅ Aprovar
+button-reject = ✖️ Rejeitar
+item-answered = { $need }
+    ✅ Respondido por { $person }: { $answer }
+item-withdrawn = { $need }
+    ➖ Já não é preciso.
+copy-waits-on = Só { $person } pode responder:
+alerts-more = …e mais { $count } como estes: { $titles }
+    → andon diagnostics
+alert-unread = “{ $title }” terminou antes de o agente ler isto: { $comment }
+file-unsent = Não foi possível enviar o ficheiro { $name }. Para o obter: andon attach-get { $id }
+
+## Subscriptions
+
+news-event = { $kind ->
+        [completed] ✅ Concluído
+        [blocked] ⏸ Bloqueado
+        [gave_up] 🛑 Parado após falhas
+        [timed_out] ⌛ Tempo esgotado
+       *[crashed] 💥 Falhou
+    }: { $title }
+news-earlier = Ficaram de fora { $count } eventos anteriores.
+
+## What an answer did
+
+answer-applied = ✅ Respondido: { $answer }
+answer-noted = 💬 Guardado como comentário. O cartão continua à espera.
+answer-snoozed = 💤 Adiado até { $until }.
+answer-snooze-when = diga até quando, como em “adiar 2h” ou “adiar amanhã 9:00”
+answer-unclear = isso não responde à pergunta
+answer-in-words = Escreva a resposta numa palavra ou mais.
+answer-no-option = isso não escolhe nenhuma das opções
+answer-one-letter = Envie uma letra:
+receipt-behind = { $count ->
+        [one] Havia 1 cartão à espera deste.
+       *[other] Havia { $count } cartões à espera deste.
+    }
+receipt-which = Qual deles? Responda de novo começando pelo número, de 1 a { $count }, como em “1 — feito”.
+receipt-stale = Essa pergunta já foi respondida, retirada ou substituída. Nada foi alterado.
+receipt-expired = Essa mensagem é demasiado antiga, pelo que nada foi alterado. Responda antes ao painel afixado.
+receipt-unmatched = Essa mensagem não tem nenhuma pergunta sua que eu conheça, pelo que nada foi alterado. Responda a um pedido ou ao painel afixado.
+receipt-shifted = A lista tinha acabado de mudar, e esse número pode ser duas coisas. Nada foi alterado; veja de novo e responda daqui a meio minuto.
+receipt-refused = Nada foi alterado: { $cause }.
+receipt-filed = 📥 Registado na triagem: { $title }
+receipt-paired = Esta conversa é agora de { $person }. As perguntas dos seus agentes chegam aqui.
+receipt-help = Para responder a um pedido, responda à mensagem dele ou toque num botão. Responder “adiar 2h” deixa-o para depois.
+    Envie /new e um texto para registar um cartão, ou /status para ver o que está à espera.
+
+## The panel
+
+panel-title = 📌 Painel em direto
+panel-counts = Precisam de si: { $you } · Retidos: { $held } · Em curso: { $working } · Incidentes: { $incidents }
+panel-clear = Nada precisa de si.
+panel-since = desde { $at }
+panel-more = …e mais { $count } → andon diagnostics
+panel-answered = Respondidos por si hoje: { $count }
+panel-suspended = { $count ->
+        [one] 1 projeto suspenso
+       *[other] { $count } projetos suspensos
+    }: { $boards }
+
+## Incidents, and advice on the set-up
+
+incident-host = O servidor interrompeu { $count } execuções em { $window }, sem culpa dos cartões. A última: { $error }
+incident-person = Não é possível contactar { $person }: { $cause }. As mensagens ficam guardadas e serão reenviadas.
+incident-subscription = A subscrição { $id } está inacessível: { $cause }. As mensagens ficam guardadas; veja andon notify-list.
+incident-rival = Outro programa está a ler este bot do Telegram, pelo que o Andon deixou de o ler e não vê respostas nem toques. Responda com andon answer, dê ao Andon um bot próprio e reinicie-o.
+incident-polling = Não é possível ler as respostas no Telegram: { $cause }. Até lá, responda com andon answer.
+incident-damaged = Há um cartão danificado, e ninguém será lembrado dele: { $fault }
+no-route = não tem canal; execute andon pair { $person }
+setup-unreachable = Ninguém será avisado quando um cartão esperar por { $person }: não há canal configurado. Defina TELEGRAM_BOT_TOKEN e execute andon pair { $person }.
+setup-no-contact = Um pedido já esperou o bastante para ser escalado, mas não há a quem enviar a cópia. Indique alguém em waits.escalate_to, no andon.toml. Este aviso não se repete.

@@ -205,16 +205,34 @@ pub fn can_own(member: &Member, board: &Board, settings: &Settings) -> bool {
     member.human && member.status != Standing::Retired && is_admitted(member, board, settings)
 }
 
-/// What keeps a member from working on a card, worded to follow its name.
-pub fn lack(card: &Card, member: &Member, board: &Board, settings: &Settings) -> Option<String> {
+/// What keeps a member from working on a card.
+#[derive(Clone, Debug)]
+pub enum Lack {
+    Retired,
+    Team,
+    Capability(String),
+}
+
+impl std::fmt::Display for Lack {
+    /// Worded to follow the member's name.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Retired => f.write_str("is retired"),
+            Self::Team => f.write_str("is not in the team that sees the board"),
+            Self::Capability(needed) => write!(f, "lacks the capability \"{needed}\""),
+        }
+    }
+}
+
+pub fn lack(card: &Card, member: &Member, board: &Board, settings: &Settings) -> Option<Lack> {
     if member.status == Standing::Retired {
-        return Some("is retired".into());
+        return Some(Lack::Retired);
     }
     if !is_admitted(member, board, settings) {
-        return Some(format!("is not in the team that sees the board {}", board.slug));
+        return Some(Lack::Team);
     }
     let missing = card.capability().filter(|needed| !member.human && !member.can(needed));
-    missing.map(|needed| format!("lacks the capability \"{needed}\""))
+    missing.map(|needed| Lack::Capability(needed.to_owned()))
 }
 
 /// Stops that an agent could otherwise use to lift a limit or to skip a person's look.

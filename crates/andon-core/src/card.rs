@@ -138,6 +138,8 @@ pub struct Card {
     pub needs: Option<String>,
     /// A person has said that the work may merge and deploy without a further question.
     pub ship_now: bool,
+    /// Only its owner can finish it, by approving it.
+    pub gate: bool,
     pub repo: Option<String>,
     /// The workflow that the card is a step of.
     pub graph: Option<String>,

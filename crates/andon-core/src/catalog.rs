@@ -6,6 +6,8 @@ pub use fluent_bundle::FluentArgs;
 use fluent_bundle::FluentResource;
 use fluent_bundle::concurrent::FluentBundle;
 
+use crate::Period;
+
 words! {
     #[derive(Default)]
     pub enum Language as "language" {
@@ -43,6 +45,17 @@ impl Language {
         match bundle.get_message(id).and_then(|message| message.value()) {
             Some(pattern) => bundle.format_pattern(pattern, Some(arguments), &mut Vec::new()).into_owned(),
             None => id.to_owned(),
+        }
+    }
+
+    /// A length of time in its largest unit, in words.
+    pub fn length(self, period: Period) -> String {
+        let count = |unit: Period| period.0 / unit.0;
+        match (count(Period::days(1)), count(Period::hours(1)), count(Period::minutes(1))) {
+            (days @ 2.., ..) => say!(self, "days", count = days),
+            (_, hours @ 1.., _) => say!(self, "hours", count = hours),
+            (.., minutes @ 1..) => say!(self, "minutes", count = minutes),
+            _ => say!(self, "moments"),
         }
     }
 

@@ -1,7 +1,7 @@
 //! What becomes of a card whose run ended without a verdict.
 
 use crate::card::Card;
-use crate::run::Payer;
+use crate::run::{Outcome, Payer};
 use crate::settings::Settings;
 use crate::{Period, Time};
 
@@ -20,13 +20,14 @@ pub enum Next {
 /// runs that the host ended within the undo window, this one included.
 pub fn after_failure(
     card: &mut Card,
-    payer: Payer,
+    outcome: Outcome,
     host_failures: i64,
     now: Time,
     settings: &Settings,
 ) -> Next {
-    match payer {
+    match outcome.payer().unwrap_or(Payer::Card) {
         Payer::Host if host_failures > settings.infra_failures.undo_budget.count => Next::Park,
+        Payer::Host if outcome == Outcome::HostFailed => Next::Retry(Some(now + settings.kanban.retry_delay)),
         Payer::Host => Next::Retry(None),
         Payer::Provider => Next::Retry(Some(now + QUOTA_DELAY)),
         Payer::Card => {
@@ -49,7 +50,7 @@ mod tests {
     fn the_delay_doubles_until_the_breaker_trips() {
         let (settings, mut card) = (Settings::default(), Card { failure_limit: Some(4), ..Card::default() });
         let steps: Vec<Next> =
-            (0..4).map(|_| after_failure(&mut card, Payer::Card, 0, Time(0), &settings)).collect();
+            (0..4).map(|_| after_failure(&mut card, Outcome::Crashed, 0, Time(0), &settings)).collect();
         let retry = |seconds| Next::Retry(Some(Time(0) + Period::seconds(seconds)));
         assert_eq!(steps, [retry(10), retry(20), retry(40), Next::Park]);
     }
@@ -57,8 +58,8 @@ mod tests {
     #[test]
     fn the_host_pays_from_a_budget_of_its_own() {
         let (settings, mut card) = (Settings::default(), Card::default());
-        assert_eq!(after_failure(&mut card, Payer::Host, 2, Time(0), &settings), Next::Retry(None));
-        assert_eq!(after_failure(&mut card, Payer::Host, 3, Time(0), &settings), Next::Park);
+        assert_eq!(after_failure(&mut card, Outcome::Lost, 2, Time(0), &settings), Next::Retry(None));
+        assert_eq!(after_failure(&mut card, Outcome::Lost, 3, Time(0), &settings), Next::Park);
         assert_eq!(card.failures, 0);
     }
 }

@@ -59,6 +59,8 @@ words! {
         Unauthorized = "unauthorized",
         Quota = "quota" | "rate_limited",
         Interrupted = "interrupted",
+        HostFailed = "host_failed",
+        Snoozed = "snoozed",
         GaveUp = "gave_up",
         LateReport = "late_report",
         UnreadInput = "unread_input",

@@ -30,10 +30,15 @@ pub struct Item {
     pub gate: bool,
 }
 
-impl From<&Question> for Item {
-    fn from(question: &Question) -> Self {
+impl Item {
+    pub fn new(question: &Question, gate: bool) -> Self {
         let options = question.options.iter().map(|choice| choice.letter.clone()).collect();
-        Self { options, reply_words: question.reply_words.clone(), gate: false }
+        Self { options, reply_words: question.reply_words.clone(), gate }
+    }
+
+    /// Whether only an explicit approval ends the wait.
+    pub fn needs_approval(&self) -> bool {
+        self.gate || self.reply_words.iter().any(|word| APPROVALS.contains(&text::fold(word).as_str()))
     }
 }
 
@@ -87,6 +92,16 @@ pub fn read(reply: &str, items: &[Item], panel: bool, language: Language) -> Rea
         return Reading::Lines(numbered_lines.iter().map(|(item, text)| line(*item, text)).collect());
     }
     match numbered(whole) {
+        // In "1 hour is enough" the number may be part of the answer, so it is kept.
+        Some(start)
+            if (1..=items.len()).contains(&start.number)
+                && !start.punctuated
+                && snooze(start.rest).is_none()
+                && meaning(start.rest, &items[start.number - 1], language) == Meaning::Answer
+                && start.rest.contains(' ') =>
+        {
+            Reading::Lines(vec![Line { text: whole.to_owned(), ..line(start.number - 1, start.rest) }])
+        }
         Some(start) if (1..=items.len()).contains(&start.number) => {
             Reading::Lines(vec![line(start.number - 1, start.rest)])
         }
@@ -147,6 +162,17 @@ fn unquoted(text: &str) -> &str {
     inner.map_or(text, str::trim)
 }
 
+/// The time that a reply such as "snooze 2h" or "adiar até amanhã 9:00" names, as it was typed.
+pub fn snooze(text: &str) -> Option<String> {
+    let folded = text::fold(&text::normalise(text));
+    let (verb, rest) = folded.trim().split_once(' ').unwrap_or((folded.trim(), ""));
+    let time = ["until ", "till ", "for ", "ate ", "por "]
+        .iter()
+        .find_map(|word| rest.strip_prefix(word))
+        .unwrap_or(rest);
+    matches!(verb, "snooze" | "adiar" | "adie").then(|| time.trim_end_matches(['.', '!']).to_owned())
+}
+
 /// What `text`, without any item number, says about one item.
 pub fn meaning(text: &str, item: &Item, language: Language) -> Meaning {
     let normalised = text::normalise(text);
@@ -156,7 +182,7 @@ pub fn meaning(text: &str, item: &Item, language: Language) -> Meaning {
         return Meaning::Unclear;
     }
     let own_words: Vec<String> = item.reply_words.iter().map(|word| text::fold(word)).collect();
-    let needs_approval = item.gate || own_words.iter().any(|word| APPROVALS.contains(&word.as_str()));
+    let needs_approval = item.needs_approval();
     let word = if needs_approval { without_assent_marks(&folded) } else { without_trailing_marks(&folded) };
 
     if word.len() == 1 && word.chars().all(|c| c.is_ascii_alphabetic()) {

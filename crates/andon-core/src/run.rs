@@ -36,6 +36,8 @@ words! {
         Unauthorized = "unauthorized",
         /// The worker's provider is out of quota.
         Quota = "quota",
+        /// The worker crashed with an error that is known to be the host's.
+        HostFailed = "host_failed",
         /// The lease ran out.
         Lost = "lost",
         /// The lane was shut down.
@@ -104,7 +106,7 @@ impl Outcome {
             Self::Crashed | Self::NoVerdict | Self::SpawnFailed | Self::TimedOut | Self::Stalled => {
                 Some(Payer::Card)
             }
-            Self::Lost | Self::Interrupted => Some(Payer::Host),
+            Self::HostFailed | Self::Lost | Self::Interrupted => Some(Payer::Host),
             Self::Quota | Self::Unauthorized => Some(Payer::Provider),
         }
     }

@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, de};
 
+use crate::card::BlockKind;
 use crate::catalog::Language;
 use crate::error::unreadable;
+use crate::hours::QuietHours;
+pub use crate::hours::Zone;
 use crate::member::EXTERNAL;
-use crate::{Error, ErrorKind, Period, Result, limits, text};
+use crate::{Error, ErrorKind, Period, Result, Time, limits, text};
 
 /// The runtime whose worker is any program that the settings name.
 pub const COMMAND: &str = "command";
@@ -18,7 +21,10 @@ const RUNTIMES: &[&str] = &[COMMAND, EXTERNAL, "hermes", "claude-code", "codex"]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub language: Language,
+    /// The default is the system's.
+    pub time_zone: Option<Zone>,
     pub telegram: Telegram,
+    pub watchdog: Watchdog,
     pub waits: Waits,
     pub guards: Guards,
     pub infra_failures: InfraFailures,
@@ -28,25 +34,52 @@ pub struct Settings {
     pub agents: BTreeMap<Name, Agent>,
     /// The repos that coding cards may name, each with its path or URL.
     pub repos: BTreeMap<String, String>,
-    /// The zone in which times are shown and read. Whoever loads the settings fills it in.
+    /// The system's time zone. Whoever loads the settings fills it in.
     #[serde(skip)]
     pub zone: Zone,
 }
 
-#[derive(Clone, Debug)]
-pub struct Zone(pub TimeZone);
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Telegram {
+    /// Each person's user id, which is also the id of their chat with the bot.
+    pub owner_ids: BTreeMap<Name, i64>,
+    pub api_url: Option<String>,
+    pub pin_live_panel: bool,
+    /// How long a message can still be answered.
+    pub reply_ttl: Period,
+    /// Addresses to try when Telegram's host name leads nowhere.
+    pub fallback_ips: Vec<std::net::Ipv4Addr>,
+    /// With no such addresses, whether to ask public DNS-over-HTTPS resolvers for some.
+    pub discover_ips: bool,
+}
 
-impl Default for Zone {
+impl Default for Telegram {
     fn default() -> Self {
-        Self(TimeZone::UTC)
+        Self {
+            owner_ids: BTreeMap::new(),
+            api_url: None,
+            pin_live_panel: true,
+            reply_ttl: Period::days(7),
+            fallback_ips: Vec::new(),
+            discover_ips: true,
+        }
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+/// An outside monitor that alarms when the coordinator's pings stop.
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Telegram {
-    pub owner_ids: BTreeMap<Name, i64>,
-    pub api_url: Option<String>,
+pub struct Watchdog {
+    pub url: Option<String>,
+    /// The least time between two pings.
+    pub every: Period,
+}
+
+impl Default for Watchdog {
+    fn default() -> Self {
+        Self { url: None, every: Period::seconds(30) }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -57,7 +90,13 @@ pub struct Waits {
     pub escalate_after: Period,
     pub escalate_to: Option<Name>,
     pub digest: Period,
+    /// The digest period of waits that hold up other cards.
+    pub blocking_digest_every: Option<Period>,
+    /// More block kinds that open an ask.
+    pub human_kinds: Vec<BlockKind>,
     pub require_structured_ask: bool,
+    /// For people who set none of their own.
+    pub quiet_hours: Option<QuietHours>,
 }
 
 impl Default for Waits {
@@ -68,7 +107,10 @@ impl Default for Waits {
             escalate_after: Period::hours(8),
             escalate_to: None,
             digest: Period::days(1),
+            blocking_digest_every: None,
+            human_kinds: vec![BlockKind::NeedsInput],
             require_structured_ask: true,
+            quiet_hours: None,
         }
     }
 }
@@ -85,10 +127,39 @@ impl Default for Guards {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct InfraFailures {
     pub undo_budget: UndoBudget,
+    /// This many failures of the host within `alert_window` are an incident. 0 turns that off.
+    pub alert_count: i64,
+    pub alert_window: Period,
+    /// Text in a crashed worker's last output that marks the failure as the host's.
+    pub patterns: Vec<String>,
+}
+
+impl Default for InfraFailures {
+    fn default() -> Self {
+        let patterns = [
+            "Kanban execution unknown",
+            "retained by owner",
+            "Gateway connection failed",
+            "WorkerPersistenceError",
+        ];
+        Self {
+            undo_budget: UndoBudget::default(),
+            alert_count: 3,
+            alert_window: Period::hours(1),
+            patterns: patterns.map(str::to_owned).into(),
+        }
+    }
+}
+
+impl InfraFailures {
+    pub fn blames_the_host(&self, output: &str) -> bool {
+        let output = output.to_lowercase();
+        self.patterns.iter().any(|pattern| !pattern.is_empty() && output.contains(&pattern.to_lowercase()))
+    }
 }
 
 /// How many of a card's runs may end through the host's fault before the card is parked.
@@ -172,6 +243,8 @@ pub struct BoardWaits {
 pub struct Person {
     pub description: Option<String>,
     pub team: Option<Name>,
+    pub time_zone: Option<Zone>,
+    pub quiet_hours: Option<QuietHours>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -274,6 +347,7 @@ impl Settings {
                 Some(kanban.dispatch_stale_timeout_seconds.as_seconds()),
             ),
             ("waits.digest", Some(self.waits.digest.as_seconds())),
+            ("waits.blocking_digest_every", self.waits.blocking_digest_every.map(Period::as_seconds)),
             ("guards.alert_after", Some(self.guards.alert_after.as_seconds())),
         ] {
             limits::within(key, value, 1, 1_000_000_000)?;
@@ -304,6 +378,18 @@ impl Settings {
             .get(board)
             .and_then(|board| board.waits.default_owner.as_ref())
             .unwrap_or(&self.waits.default_owner)
+    }
+
+    /// The zone in which times are shown to a person, and read from them.
+    pub fn zone_of(&self, person: &str) -> &TimeZone {
+        let own = self.people.get(person).and_then(|person| person.time_zone.as_ref());
+        &own.or(self.time_zone.as_ref()).unwrap_or(&self.zone).0
+    }
+
+    /// The first moment from `at` on that is outside the person's quiet hours.
+    pub fn awake_from(&self, person: &str, at: Time) -> Time {
+        let hours = self.people.get(person).and_then(|person| person.quiet_hours).or(self.waits.quiet_hours);
+        hours.map_or(at, |hours| hours.awake_from(at, self.zone_of(person)))
     }
 
     /// How many runs one agent may have at once, if that is limited.

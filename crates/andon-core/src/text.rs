@@ -3,6 +3,8 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::catalog::Language;
+
 /// Lower case without accents: the form in which words are compared.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
@@ -45,6 +47,19 @@ pub fn tail(text: &str, most: usize) -> &str {
 
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Text for a person on a phone, to whom a card's id means nothing.
+pub fn without_ids(text: &str, language: Language) -> String {
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let replace = |piece: &str| {
+        let word = piece.trim_end_matches(|c| !in_word(c));
+        match word.starts_with("t_") && crate::card::card_id(word).is_ok() {
+            true => format!("{}{}", say!(language, "a-card"), &piece[word.len()..]),
+            false => piece.to_owned(),
+        }
+    };
+    text.split_inclusive(|c| !in_word(c)).map(replace).collect()
 }
 
 /// Trimmed text, or nothing if it is blank.

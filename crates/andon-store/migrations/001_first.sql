@@ -8,9 +8,13 @@ CREATE TABLE leader (
     holder TEXT,
     term BIGINT NOT NULL,
     lease_until BIGINT NOT NULL,
-    last_pass_at BIGINT
+    last_pass_at BIGINT,
+    -- The user name of the last leader's Telegram bot: null if it had none, empty until it is known.
+    bot TEXT,
+    -- The last way by which Telegram was reached.
+    telegram_path TEXT
 );
-INSERT INTO leader VALUES (NULL, 0, 0, NULL);
+INSERT INTO leader VALUES (NULL, 0, 0, NULL, NULL, NULL);
 
 CREATE TABLE members (
     name TEXT PRIMARY KEY,
@@ -77,6 +81,7 @@ CREATE TABLE cards (
     work_type TEXT,
     needs TEXT,
     ship_now BIGINT NOT NULL,
+    gate BIGINT NOT NULL,
     repo TEXT,
     graph TEXT,
     node TEXT,
@@ -183,6 +188,7 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_card ON runs (card_id, id);
 CREATE UNIQUE INDEX one_open_run_per_card ON runs (card_id) WHERE finished_at IS NULL;
 CREATE INDEX runs_to_expire ON runs (lease_until) WHERE finished_at IS NULL;
+CREATE INDEX runs_ended_by_hosts ON runs (finished_at) WHERE outcome IN ('lost', 'interrupted', 'host_failed');
 CREATE INDEX runs_with_slots ON runs (slot_until) WHERE slot_until IS NOT NULL;
 
 CREATE TABLE asks (
@@ -197,6 +203,8 @@ CREATE TABLE asks (
     PRIMARY KEY (card_id, revision)
 );
 CREATE UNIQUE INDEX one_open_ask_per_card ON asks (card_id) WHERE closed_at IS NULL;
+
+CREATE INDEX asks_by_closing ON asks (closed_at);
 
 CREATE TABLE verifications (
     id {id},
@@ -241,3 +249,99 @@ CREATE TABLE imports (
     source_events BIGINT NOT NULL,
     last_event BIGINT NOT NULL
 );
+
+-- One row for each open card that is not running.
+CREATE TABLE watches (
+    card_id TEXT PRIMARY KEY REFERENCES cards (id) ON DELETE CASCADE,
+    check_at BIGINT,
+    wait TEXT,
+    told_at BIGINT,
+    escalated BIGINT NOT NULL DEFAULT 0,
+    holds BIGINT NOT NULL DEFAULT 0,
+    snoozed_until BIGINT,
+    layout BIGINT NOT NULL DEFAULT 0
+);
+CREATE INDEX watches_to_check ON watches (check_at) WHERE check_at IS NOT NULL;
+
+-- The outbox. A row is deleted once it is delivered, or has nothing left to say.
+CREATE TABLE notices (
+    id {id},
+    recipient TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    -- A card's id, or a number whose meaning follows from the kind.
+    subject TEXT,
+    text TEXT,
+    created_at BIGINT NOT NULL,
+    due_at BIGINT NOT NULL,
+    failures BIGINT NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX one_notice_per_subject ON notices (recipient, kind, subject);
+CREATE INDEX notices_due ON notices (due_at);
+
+CREATE TABLE subscriptions (
+    id {id},
+    platform TEXT NOT NULL,
+    address TEXT NOT NULL,
+    thread_id BIGINT,
+    board TEXT REFERENCES boards ON DELETE CASCADE,
+    card_id TEXT REFERENCES cards (id) ON DELETE CASCADE,
+    fallback_for TEXT REFERENCES members,
+    secret TEXT,
+    created_by TEXT NOT NULL
+);
+CREATE INDEX subscriptions_by_board ON subscriptions (board, card_id);
+CREATE INDEX subscriptions_by_card ON subscriptions (card_id);
+
+CREATE TABLE incidents (
+    id {id},
+    cause TEXT NOT NULL,
+    message TEXT NOT NULL,
+    opened_at BIGINT NOT NULL,
+    ends_at BIGINT
+);
+CREATE INDEX incidents_by_cause ON incidents (cause);
+
+-- A person's paired Telegram chat, and the code of a pairing that is under way.
+CREATE TABLE pairings (
+    person TEXT PRIMARY KEY REFERENCES members,
+    chat BIGINT,
+    code_hash TEXT,
+    code_until BIGINT
+);
+
+CREATE TABLE panels (
+    person TEXT PRIMARY KEY REFERENCES members,
+    chat BIGINT NOT NULL,
+    message_id BIGINT,
+    text TEXT NOT NULL,
+    wanted BIGINT NOT NULL
+);
+
+-- What the numbers in a Telegram message stood for. A panel has a row for each list that it has shown.
+CREATE TABLE messages (
+    id {id},
+    person TEXT NOT NULL,
+    chat BIGINT NOT NULL,
+    message_id BIGINT NOT NULL,
+    panel BIGINT NOT NULL,
+    asks TEXT NOT NULL,
+    footnote TEXT NOT NULL,
+    sent_at BIGINT NOT NULL
+);
+CREATE INDEX messages_by_chat ON messages (chat, message_id);
+CREATE INDEX messages_by_age ON messages (sent_at);
+
+CREATE TABLE mentions (
+    card_id TEXT NOT NULL,
+    revision BIGINT NOT NULL,
+    message BIGINT NOT NULL REFERENCES messages ON DELETE CASCADE,
+    PRIMARY KEY (card_id, revision, message)
+);
+CREATE INDEX mentions_by_message ON mentions (message);
+
+-- The Telegram updates that have had their effect.
+CREATE TABLE updates (
+    key TEXT PRIMARY KEY,
+    at BIGINT NOT NULL
+);
+CREATE INDEX updates_by_age ON updates (at);

@@ -33,7 +33,10 @@ pub(crate) fn sweep(tx: &Tx) -> Result<i64> {
     let expired = expire_leases(tx)?;
     wake_scheduled(tx)?;
     let freed = tx.execute("UPDATE runs SET slot_until = NULL WHERE slot_until <= $1", params![tx.now])?;
-    let retried = tx.execute("UPDATE cards SET retry_at = NULL WHERE retry_at <= $1", params![tx.now])?;
+    let retried = tx.execute(
+        "UPDATE cards SET status_since = retry_at, retry_at = NULL WHERE retry_at <= $1",
+        params![tx.now],
+    )?;
     if freed + retried > 0 {
         tx.announce();
     }

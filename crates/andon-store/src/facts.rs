@@ -5,6 +5,7 @@ use andon_core::ask::Ask;
 use andon_core::card::{Card, LinkedCard, Status};
 use andon_core::condition::Facts;
 use andon_core::fleet::{Fleet, Slot};
+use andon_core::ladder::Watch;
 use andon_core::run::Run;
 
 use crate::db::Stored;
@@ -22,6 +23,7 @@ pub(crate) struct Case {
     pub parents: Vec<LinkedCard>,
     pub ask: Option<Ask>,
     pub run: Option<Run>,
+    pub watch: Option<Watch>,
 }
 
 impl Case {
@@ -30,7 +32,13 @@ impl Case {
         let ask = if is_asking { tx.open_ask(&card)?.map(Stored::into_inner) } else { None };
         let run =
             if card.status == Status::Running { tx.open_run(&card)?.map(Stored::into_inner) } else { None };
-        Ok(Self { parents: open_parents(tx, &card)?, ask, run, card })
+        Ok(Self {
+            parents: open_parents(tx, &card)?,
+            watch: tx.one("WHERE card_id = $1", params![card.id])?,
+            ask,
+            run,
+            card,
+        })
     }
 
     pub fn facts<'a>(&'a self, tx: &Tx<'a>, fleet: &'a Fleet) -> Facts<'a> {
@@ -40,6 +48,7 @@ impl Case {
             parents: &self.parents,
             ask: self.ask.as_ref(),
             run: self.run.as_ref(),
+            watch: self.watch.as_ref(),
             fleet,
             settings: tx.settings,
             now: tx.now,
@@ -61,6 +70,16 @@ pub(crate) fn has_open_parent(tx: &Tx, card: &Card) -> Result<bool> {
         "SELECT parent FROM links JOIN cards ON links.parent = cards.id WHERE child = $1 AND {HOLDS_CHILD} LIMIT 1"
     );
     Ok(tx.value::<String>(&sql, params![card.id])?.is_some())
+}
+
+/// How many cards wait behind this one, each counted once.
+pub(crate) fn held_behind(tx: &Tx, card: &Card) -> Result<i64> {
+    let sql = "WITH RECURSIVE behind (id) AS (
+                   SELECT id FROM cards WHERE id = $1
+                   UNION SELECT child FROM behind JOIN links ON links.parent = behind.id
+                   WHERE waived = 0 AND (SELECT status FROM cards WHERE cards.id = child) = 'todo')
+               SELECT count(*) - 1 FROM behind";
+    Ok(tx.value(sql, params![card.id])?.unwrap_or(0))
 }
 
 pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {

@@ -11,6 +11,7 @@ use andon_core::run::{Outcome, Payer, Run};
 use andon_core::{Result, Time, say};
 use serde_json::json;
 
+use crate::attention::{incidents, messages, watches};
 use crate::db::Stored;
 use crate::tx::Tx;
 use crate::{facts, owners};
@@ -79,7 +80,21 @@ pub(crate) fn archive(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
     end_open_run(tx, card)?;
     card.archived_from = Some(if card.status == Status::Running { Status::Ready } else { card.status });
     card.retry_at = None;
-    set_status(tx, card, Status::Archived)
+    messages::refresh(tx, card)?;
+    set_status(tx, card, Status::Archived)?;
+    if card.releases_children() { Ok(()) } else { alert_children(tx, card) }
+}
+
+/// The children of a card that ended unfinished now wait on their owners.
+fn alert_children(tx: &Tx, card: &Card) -> Result<()> {
+    for mut child in children(tx, card)? {
+        if child.status == Status::Todo {
+            child.status_since = tx.now;
+            tx.save(&mut child)?;
+        }
+        watches::arm(tx, &child)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn unarchive(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
@@ -96,13 +111,18 @@ fn set_status(tx: &Tx, card: &mut Stored<Card>, status: Status) -> Result<()> {
     }
     (card.status, card.status_since) = (status, tx.now);
     tx.save(card)?;
+    watches::arm(tx, card)?;
     if card.releases_children() == released { Ok(()) } else { settle_children(tx, card) }
 }
 
-pub(crate) fn settle_children(tx: &Tx, card: &Card) -> Result<()> {
+pub(crate) fn children(tx: &Tx, card: &Card) -> Result<Vec<Stored<Card>>> {
     let (children, _) =
         tx.all_sound("JOIN links ON links.child = cards.id WHERE links.parent = $1", params![card.id])?;
-    children.into_iter().try_for_each(|child| settle(tx, &mut Stored::new(child)))
+    Ok(children.into_iter().map(Stored::new).collect())
+}
+
+pub(crate) fn settle_children(tx: &Tx, card: &Card) -> Result<()> {
+    children(tx, card)?.iter_mut().try_for_each(|child| settle(tx, child))
 }
 
 /// Moves a card between `todo` and `ready` to match its parents.
@@ -151,12 +171,17 @@ pub(crate) fn fail(tx: &Tx, run: &mut Stored<Run>, outcome: Outcome, error: Stri
         json!({"run": run.id, "outcome": outcome, "exit_code": run.exit_code, "error": error}),
     )?;
 
+    if outcome.payer() == Some(Payer::Host) {
+        incidents::check_host(tx, &error)?;
+    }
     let host_failures = tx.value(
-        "SELECT count(*) FROM runs WHERE card_id = $1 AND outcome IN ('lost', 'interrupted') AND finished_at > $2",
+        &format!(
+            "SELECT count(*) FROM runs WHERE card_id = $1 AND {} AND finished_at > $2",
+            incidents::BY_HOST
+        ),
         params![card.id, tx.now - tx.settings.infra_failures.undo_budget.window],
     )?;
-    let payer = outcome.payer().unwrap_or(Payer::Card);
-    match ending::after_failure(&mut card, payer, host_failures.unwrap_or(0), tx.now, tx.settings) {
+    match ending::after_failure(&mut card, outcome, host_failures.unwrap_or(0), tx.now, tx.settings) {
         Next::Retry(retry_at) => enter(tx, &mut card, Stage::Queue { retry_at }),
         Next::Park => {
             enter(
@@ -205,9 +230,12 @@ pub(crate) fn open_ask(tx: &Tx, card: &Card, question: Question, opened_at: Time
 }
 
 pub(crate) fn withdraw_ask(tx: &Tx, card: &Card) -> Result<()> {
-    tx.execute(
-        "UPDATE asks SET closed_at = $1 WHERE card_id = $2 AND closed_at IS NULL",
-        params![tx.now, card.id],
-    )
-    .map(drop)
+    close_ask(tx, card, None)
+}
+
+/// Closes the card's open ask, if it has one, and has the messages that show it edited.
+pub(crate) fn close_ask(tx: &Tx, card: &Card, answer: Option<&str>) -> Result<()> {
+    messages::refresh(tx, card)?;
+    let sql = "UPDATE asks SET closed_at = $1, answer = $2, answered_by = $3 WHERE card_id = $4 AND closed_at IS NULL";
+    tx.execute(sql, params![tx.now, answer, answer.and(tx.actor), card.id]).map(drop)
 }

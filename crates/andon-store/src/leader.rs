@@ -4,6 +4,7 @@
 use andon_core::fleet::Coordinator;
 use andon_core::{Error, Period, Result, Time};
 
+use crate::attention::{messages, outbox, watches};
 use crate::tx::Tx;
 use crate::{Store, deadlines};
 
@@ -19,7 +20,12 @@ impl Store {
         let holder = holder.to_owned();
         self.write(move |tx| {
             let sql = "UPDATE leader SET holder = $1, term = term + 1, lease_until = $2 WHERE lease_until <= $3 RETURNING term";
-            Ok(tx.value(sql, params![holder, tx.now + LEASE, tx.now])?.map(Term))
+            let term = tx.value(sql, params![holder, tx.now + LEASE, tx.now])?.map(Term);
+            if term.is_some() {
+                watches::review_all(tx)?;
+                outbox::retry_long_waits(tx)?;
+            }
+            Ok(term)
         })
         .await
     }
@@ -28,6 +34,8 @@ impl Store {
     pub async fn pass(&self, term: Term) -> Result<Time> {
         self.lead(term, |tx| {
             deadlines::sweep(tx)?;
+            watches::check_due(tx)?;
+            messages::prune(tx)?;
             tx.execute("UPDATE leader SET last_pass_at = $1", params![tx.now])?;
             Ok(tx.now)
         })
@@ -36,7 +44,11 @@ impl Store {
 
     /// How long until the first deadline that the pass at `last_pass` did not see.
     pub async fn until_next_deadline(&self, last_pass: Time) -> Result<Option<Period>> {
-        self.read(move |tx| Ok(deadlines::next(tx, last_pass)?.map(|at| at - tx.now))).await
+        self.read(move |tx| {
+            let next = deadlines::next(tx, last_pass)?.into_iter().chain(watches::next_check(tx)?).min();
+            Ok(next.map(|at| at - tx.now))
+        })
+        .await
     }
 
     /// Gives up the lease, so that a standby need not wait for it to lapse.
@@ -46,6 +58,11 @@ impl Store {
             tx.execute("UPDATE leader SET holder = NULL, lease_until = 0", &[]).map(drop)
         })
         .await
+    }
+
+    /// Fails unless the term still holds.
+    pub async fn confirm(&self, term: Term) -> Result<()> {
+        self.lead(term, |_| Ok(())).await
     }
 
     pub async fn coordinator(&self) -> Result<Coordinator> {

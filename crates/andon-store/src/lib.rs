@@ -6,6 +6,7 @@
 #[macro_use]
 mod db;
 
+mod attention;
 mod auth;
 mod deadlines;
 mod facts;
@@ -162,9 +163,9 @@ impl Store {
 pub struct Changes(watch::Receiver<()>);
 
 impl Changes {
-    /// Waits for a commit since the last wait, but not past `deadline`. It may also return for no reason.
-    pub async fn wait_until(&mut self, deadline: Instant) {
-        let _ = timeout_at(deadline.min(Instant::now() + SLOW_POLL), self.0.changed()).await;
+    /// Waits for a commit since the last wait, but not past `deadline` or the slow poll. Says whether one came.
+    pub async fn wait_until(&mut self, deadline: Instant) -> bool {
+        timeout_at(deadline.min(Instant::now() + SLOW_POLL), self.0.changed()).await.is_ok()
     }
 }
 

@@ -5,7 +5,9 @@ use andon_core::board::Board;
 use andon_core::card::{Card, LinkedCard};
 use andon_core::fleet::Lane;
 use andon_core::history::{Attachment, Comment, Event, Verification};
+use andon_core::ladder::Watch;
 use andon_core::member::{Member, Token};
+use andon_core::notice::{Incident, Panel, Subscription};
 use andon_core::run::Run;
 
 record!(Board in "boards" [slug]
@@ -13,7 +15,7 @@ record!(Board in "boards" [slug]
 
 record!(Card in "cards" [id]
     board_slug, title, body, contract, status, priority, assignee, owner, created_by, tenant, project_slug,
-    feature_slug, kind, work_type, needs, ship_now, repo, graph, node, rounds, session_id, skills, model, goal,
+    feature_slug, kind, work_type, needs, ship_now, gate, repo, graph, node, rounds, session_id, skills, model, goal,
     workdir, branch, worktree, outputs, check, idempotency_key, scheduled_for, retry_at, block_kind, block_reason, result, failures,
     failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, created_at,
     started_at, completed_at, updated_at);
@@ -42,3 +44,12 @@ record!(Member in "members" [name]
 record!(Token in "tokens" [id] agent_name, label, created_at, last_seen_at, revoked_at);
 
 record!(Lane in "lanes" [name] agents, seen_at);
+
+record!(Watch in "watches" [card_id] check_at, wait, told_at, escalated, holds, snoozed_until, layout);
+
+record!(Subscription in "subscriptions" [id]
+    platform, address, thread_id, board, card_id, fallback_for, secret, created_by);
+
+record!(Incident in "incidents" [id] cause, message, opened_at, ends_at);
+
+record!(Panel in "panels" [person] chat, message_id, text, wanted);

@@ -3,7 +3,7 @@
 use andon_core::Result;
 use andon_core::error::Attempt;
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 
 const MEMBER_PREFIX: &str = "sbb_";
@@ -23,6 +23,11 @@ pub(crate) fn card_id() -> Result<String> {
 
 pub(crate) fn new() -> Result<String> {
     Ok(URL_SAFE_NO_PAD.encode(random::<32>()?))
+}
+
+/// In the form that the Standard Webhooks specification gives.
+pub(crate) fn webhook_key() -> Result<String> {
+    Ok(format!("whsec_{}", STANDARD.encode(random::<32>()?)))
 }
 
 pub(crate) fn member_token() -> Result<String> {

@@ -8,11 +8,13 @@ use andon_core::board::Board;
 use andon_core::card::{Card, card_id};
 use andon_core::history::{Event, EventKind};
 use andon_core::member::Member;
+use andon_core::notice::ANNOUNCED;
 use andon_core::run::Run;
 use andon_core::settings::Settings;
-use andon_core::{Error, Result, Time, text};
+use andon_core::{Error, ErrorKind, Result, Time, text};
 use serde_json::Value as Json;
 
+use crate::attention::{outbox, watches};
 use crate::db::{Db, Stored};
 
 #[derive(Clone, Copy)]
@@ -60,7 +62,9 @@ impl<'a> Tx<'a> {
     }
 
     pub fn event(&self, card: &Card, kind: EventKind, payload: Json) -> Result<()> {
-        self.append(&self.new_event(&card.board_slug, Some(&card.id), kind, payload)).map(drop)
+        let mut event = self.new_event(&card.board_slug, Some(&card.id), kind, payload);
+        event.id = self.append(&event)?;
+        if ANNOUNCED.contains(&kind) { outbox::tell_subscribers(self, &event) } else { Ok(()) }
     }
 
     /// An event that outlasts the refusal of this request.
@@ -85,6 +89,18 @@ impl<'a> Tx<'a> {
         self.insert_numbered(event, Vec::new())
     }
 
+    /// Tries one part of a request. If that is refused, it is undone and the rest can go on.
+    pub fn attempt<T>(&self, part: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
+        self.execute("SAVEPOINT part", &[])?;
+        let result = part();
+        match &result {
+            Err(error) if error.kind == ErrorKind::Unavailable => return Err(error.clone()),
+            Err(_) => drop(self.execute("ROLLBACK TO part", &[])?),
+            Ok(_) => {}
+        }
+        self.execute("RELEASE part", &[]).map(|_| result)
+    }
+
     pub fn after_refusal(&self) -> Result<()> {
         self.effects.announce.set(false);
         self.effects.kept.take().iter().try_for_each(|event| self.append(event).map(drop))
@@ -96,6 +112,11 @@ impl<'a> Tx<'a> {
         }
         if card.title != card.stored().title || card.body != card.stored().body {
             self.index(card)?;
+        }
+        if card.status == card.stored().status
+            && (&card.assignee, &card.owner) != (&card.stored().assignee, &card.stored().owner)
+        {
+            watches::arm(self, card)?;
         }
         card.version += 1;
         card.updated_at = self.now;

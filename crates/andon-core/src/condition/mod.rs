@@ -3,20 +3,23 @@
 //! [`causes`] decides, and claiming, `explain` and `status` all use it. `wording` turns a cause
 //! into the [`Condition`] that people read. Every open card has a live lease or at least one cause.
 
+mod alerts;
 mod wording;
 
+pub use alerts::{Alert, alert};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
 use crate::ask::Ask;
+use crate::authority::{self, Lack};
 use crate::board::Board;
 use crate::card::{BlockKind, Card, LinkedCard, Status};
 use crate::fleet::{Fleet, Slot};
+use crate::ladder::Watch;
 use crate::member::{Member, Standing};
 use crate::run::Run;
 use crate::settings::Settings;
-use crate::{authority, ladder};
 
 words! {
     pub enum ConditionKind as "condition" {
@@ -73,6 +76,7 @@ pub struct Facts<'a> {
     pub ask: Option<&'a Ask>,
     /// The run of a running card.
     pub run: Option<&'a Run>,
+    pub watch: Option<&'a Watch>,
     pub fleet: &'a Fleet,
     pub settings: &'a Settings,
     pub now: Time,
@@ -95,7 +99,7 @@ pub enum Cause<'a> {
     CancelledParent(&'a LinkedCard),
     Unassigned,
     /// The assignee has left the roster, or can no longer do the card.
-    Unfit(String),
+    Unfit(Lack),
     Paused,
     NoLane(&'a Member),
     Retry(Time),
@@ -130,7 +134,7 @@ pub fn causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
     if card.status == Status::Ready && causes.is_empty() {
         causes.push(Cause::Queued);
     }
-    if !facts.fleet.coordinator.present && causes.iter().any(|cause| cause.next_alert(facts).is_some()) {
+    if !facts.fleet.coordinator.present && causes.iter().any(|cause| cause.ladder(facts).is_some()) {
         let overdue = causes.iter().any(|cause| cause.timer().is_some_and(|at| at <= now));
         causes.push(Cause::NoCoordinator { overdue });
     }
@@ -187,7 +191,7 @@ fn assignee_cause<'a>(facts: &Facts<'a>) -> Option<Cause<'a>> {
         return Some(Cause::Unassigned);
     };
     let Some(agent) = facts.fleet.member(name) else {
-        return Some(Cause::Unfit("is not on the roster".into()));
+        return Some(Cause::Unfit(Lack::Retired));
     };
     match authority::lack(facts.card, agent, facts.board, facts.settings) {
         Some(lack) => Some(Cause::Unfit(lack)),
@@ -240,15 +244,12 @@ impl Cause<'_> {
         }
     }
 
-    /// A healthy wait is quiet until its timer has passed, and a chain alerts only at its root.
-    fn next_alert(&self, facts: &Facts) -> Option<Time> {
-        let Facts { board, settings, now, .. } = *facts;
-        let start = self.timer().unwrap_or(self.since(facts)).max(board.status_since);
+    /// The ask that this cause stands for.
+    pub fn ask<'a>(&'a self, facts: &Facts<'a>) -> Option<&'a Ask> {
         match self {
-            _ if !board.is_active() => None,
-            Self::Parent(_) | Self::NoCoordinator { .. } => None,
-            Self::Ask(_) | Self::RunsSpent => Some(ladder::next_reminder(start, now, settings)),
-            _ => Some(ladder::next_alert(start + settings.guards.alert_after, now, settings)),
+            Self::Ask(ask) => Some(ask),
+            Self::RunsSpent => facts.ask,
+            _ => None,
         }
     }
 

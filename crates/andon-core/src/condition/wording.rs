@@ -2,6 +2,7 @@
 
 use super::{Cause, Condition, Facts};
 use crate::ask::Question;
+use crate::authority::Lack;
 use crate::card::BlockKind;
 use crate::member::EXTERNAL;
 use crate::{Time, text};
@@ -12,7 +13,7 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
     let owner = card.owner.as_str();
     let agent = card.assignee.as_deref().unwrap_or_default();
     let reason = || brief(card.block_reason.as_deref().unwrap_or_default());
-    let local = |at: &Time| at.local(&settings.zone.0);
+    let local = |at: &Time| at.local(settings.zone_of(owner));
     let sentence = match cause {
         Cause::Ask(ask) => say!(language, "why-ask", owner = owner, need = need(&ask.question)),
         Cause::RunsSpent => say!(language, "why-runs-spent", runs = card.run_allowance(settings)),
@@ -35,7 +36,11 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
             say!(language, "why-cancelled-parent", id = &parent.id, title = brief(&parent.title))
         }
         Cause::Unassigned => say!(language, "why-unassigned"),
-        Cause::Unfit(lack) => say!(language, "why-unfit", agent = agent, lack = lack),
+        Cause::Unfit(Lack::Retired) => say!(language, "why-retired", agent = agent),
+        Cause::Unfit(Lack::Team) => say!(language, "why-other-team", agent = agent, board = &board.slug),
+        Cause::Unfit(Lack::Capability(needed)) => {
+            say!(language, "why-incapable", agent = agent, capability = needed)
+        }
         Cause::Paused => say!(language, "why-paused", agent = agent),
         Cause::NoLane(_) => say!(language, "why-no-lane", agent = agent),
         Cause::Retry(at) => say!(language, "why-retry", at = local(at)),

@@ -8,6 +8,7 @@ mod cards;
 mod files;
 mod import;
 mod moves;
+mod notify;
 mod roster;
 mod runs;
 mod views;
@@ -17,6 +18,7 @@ pub use cards::*;
 pub use files::*;
 pub use import::*;
 pub use moves::*;
+pub use notify::*;
 pub use roster::*;
 pub use runs::*;
 pub use views::*;
@@ -47,6 +49,8 @@ operations! {
     Write  "/cards/{id}/block"             Block -> CardReply;
     Write  "/cards/{id}/unblock"           Unblock -> Unblocked;
     Write  "/cards/{id}/answer"            Answer -> Answered;
+    Write  "/cards/{id}/snooze"            Snooze -> CardReply;
+    Write  "/cards/{id}/release"           Release -> CardReply;
     Write  "/cards/{id}/archive"           Archive -> CardReply;
     Write  "/cards/{id}/unarchive"         Unarchive -> CardReply;
 
@@ -78,6 +82,12 @@ operations! {
     Read   "/tokens"                       ListTokens -> TokenList;
     Create "/tokens"                       CreateToken -> NewToken;
     Write  "/tokens/{token_id}/revoke"     RevokeToken -> Okay;
+
+    Read   "/subscriptions"                ListSubscriptions -> SubscriptionList;
+    Create "/subscriptions"                Subscribe -> SubscriptionList;
+    Write  "/subscriptions/remove"         Unsubscribe -> SubscriptionList;
+    Write  "/pairings"                     Pair -> Pairing;
+    Read   "/audit"                        Audit -> Findings;
 
     Write  "/import"                       Import -> ImportReport;
 }

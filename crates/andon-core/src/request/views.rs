@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use crate::Time;
 use crate::ask::Ask;
 use crate::card::{Card, LinkedCard, Status};
-use crate::condition::Condition;
+use crate::catalog::Language;
+use crate::condition::{Cause, Condition, Facts};
 use crate::fleet::{Coordinator, Lane};
 use crate::history::{Event, Verification};
+use crate::notice::Incident;
 use crate::run::Run;
 
 requests! {
@@ -19,6 +21,8 @@ requests! {
     /// Show the fleet, with what needs a person first.
     pub struct GetStatus {
         pub board: Option<String>,
+        /// Only what waits on this person.
+        pub owner: Option<String>,
         /// How many stuck cards to list. The default is 50.
         pub limit: Option<i64>,
     }
@@ -76,6 +80,12 @@ replies! {
         pub open: BTreeMap<Status, i64>,
         /// The boards that are not active and still have open cards, with their number.
         pub suspended: BTreeMap<String, i64>,
+        /// How many asks that person, or else the caller, has answered since midnight.
+        pub answered_today: i64,
+        pub incidents: Vec<Incident>,
+        /// The people whom nothing can reach.
+        pub unreachable: Vec<String>,
+        pub language: Language,
         pub lanes: Vec<Lane>,
         pub coordinator: Coordinator,
         /// What is wrong with each stored card that could not be read.
@@ -85,7 +95,10 @@ replies! {
     pub struct StuckCard {
         pub card: LinkedCard,
         pub board: String,
+        pub board_name: String,
         pub condition: Condition,
+        pub ask: Option<Ask>,
+        pub gate: bool,
         /// How many cards wait behind it.
         pub holds: i64,
     }
@@ -111,5 +124,19 @@ replies! {
 
     pub struct VerificationList {
         pub verifications: Vec<Verification>,
+    }
+}
+
+impl StuckCard {
+    pub fn new(facts: &Facts, cause: &Cause, holds: i64) -> Self {
+        Self {
+            card: facts.card.link(),
+            board: facts.board.slug.clone(),
+            board_name: facts.board.name.clone(),
+            condition: cause.condition(facts),
+            ask: cause.ask(facts).cloned(),
+            gate: facts.card.gate,
+            holds,
+        }
     }
 }

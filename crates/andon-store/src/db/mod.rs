@@ -60,6 +60,8 @@ pub(crate) struct Dialect {
     /// What the words in braces in a migration stand for.
     pub schema_words: &'static [(&'static str, &'static str)],
     pub list_tables: &'static str,
+    /// Gives a line for each fault, or "ok".
+    pub check_integrity: &'static str,
     /// Indexes the card with the id `$1` under the space-separated words in `$2`.
     pub index_words: &'static str,
     /// Selects the `seq` of each card that matches the expression in `?`.

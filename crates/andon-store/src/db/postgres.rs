@@ -29,6 +29,7 @@ const DIALECT: Dialect = Dialect {
         ),
     ],
     list_tables: "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
+    check_integrity: "SELECT 'the index ' || indexrelid::regclass || ' is invalid' FROM pg_index WHERE NOT indisvalid",
     index_words:
         "INSERT INTO search SELECT seq, array_to_tsvector(string_to_array($2, ' ')) FROM cards WHERE id = $1
                   ON CONFLICT (rowid) DO UPDATE SET words = excluded.words",

@@ -28,6 +28,7 @@ const DIALECT: Dialect = Dialect {
         ),
     ],
     list_tables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
+    check_integrity: "PRAGMA quick_check",
     index_words: "INSERT OR REPLACE INTO search (rowid, words) VALUES ((SELECT seq FROM cards WHERE id = $1), $2)",
     search: "SELECT rowid FROM search WHERE search MATCH ?",
     search_expression: |words| words.iter().map(|word| format!("\"{word}\"*")).collect::<Vec<_>>().join(" "),
@@ -50,7 +51,7 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(256);
         let sqlite = Self { connection, path: path.to_owned() };
         sqlite.check(sqlite.connection.busy_timeout(Duration::from_secs(30)))?;
-        sqlite.batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY")?;
+        sqlite.batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
         Ok(sqlite)
     }
 

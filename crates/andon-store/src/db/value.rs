@@ -6,6 +6,7 @@ use andon_core::board::BoardStatus;
 use andon_core::card::{BlockKind, Contract, Kind, Status, WorkType};
 use andon_core::history::{Origin, Verdict};
 use andon_core::member::Standing;
+use andon_core::notice::{AskRef, Platform, Recipient};
 use andon_core::run::{Dollars, Metadata, Outcome, Purpose};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -79,13 +80,14 @@ columns!(bool as Int: |flag| i64::from(*flag), |number| Some(number != 0));
 columns!(Time as Int: |time| time.0, |number| Some(Time(number)));
 columns!(Dollars as Int: |amount| amount.0, |millionths| Some(Dollars(millionths)));
 columns!(String as Text: |text| text.clone(), |text| Some(text));
+columns!(Recipient as Text: |recipient| recipient.to_string(), |text| Some(text.into()));
 columns!(Vec<u8> as Bytes: |bytes| bytes.clone(), |bytes| Some(bytes));
 columns!(
-    BlockKind, BoardStatus, Kind, Origin, Outcome, Purpose, Standing, Status, Verdict, WorkType
+    BlockKind, BoardStatus, Kind, Origin, Outcome, Platform, Purpose, Standing, Status, Verdict, WorkType
     as Text: |word| word.as_str().to_owned(), |text| text.parse().ok()
 );
 columns!(
-    Contract, Metadata, Question, Vec<String>, serde_json::Value
+    Contract, Metadata, Question, Vec<AskRef>, Vec<String>, serde_json::Value
     as Text: |data| serde_json::to_string(data).unwrap_or_default(), |text| serde_json::from_str(&text).ok()
 );
 

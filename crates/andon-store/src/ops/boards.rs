@@ -13,6 +13,7 @@ use andon_core::{Error, Result, limits, text};
 use serde_json::json;
 
 use super::{set, set_name};
+use crate::attention::watches;
 use crate::db::{Query, Stored};
 use crate::owners;
 use crate::tx::Tx;
@@ -82,6 +83,7 @@ pub(super) fn edit(tx: &Tx, caller: &Caller, request: EditBoard) -> Result<Board
     board.archived = request.archived.unwrap_or(board.archived);
     if (board.status, board.archived) != (board.stored().status, board.stored().archived) {
         board.status_since = tx.now;
+        watches::restart(tx, &board.slug)?;
     }
     if *board != *board.stored() {
         check(tx, &mut board)?;

@@ -7,10 +7,11 @@ use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::{Comment, EventKind, Verification};
 use andon_core::request::{CardReply, Finish, Heartbeat, NewVerification, Reference, RunReply};
 use andon_core::run::{Metadata, Outcome, Purpose, Run};
-use andon_core::{Error, Result, limits, text};
+use andon_core::{Error, Result, limits, say, text};
 use serde_json::{Value as Json, json};
 
 use super::{claim, moves};
+use crate::attention::outbox;
 use crate::db::Stored;
 use crate::facts;
 use crate::flow::{self, QUEUE, Stage};
@@ -252,6 +253,12 @@ fn complete(
             EventKind::UnreadInput,
             json!({"run": run.id, "comments": comments}),
         )?;
+        let (title, comment) = (&reply.card.title, text::clip(&unread[0].body, 300));
+        outbox::alert(
+            tx,
+            &reply.card.owner,
+            &say!(tx.settings.language, "alert-unread", title = title, comment = comment),
+        )?;
         reply
             .message
             .push_str(" It is flagged, because a person wrote this after the run had read its card:");
@@ -271,14 +278,13 @@ pub(super) fn block(
     let kind = kind.unwrap_or(BlockKind::NeedsInput);
     let words = reason.as_deref().unwrap_or_default();
     let must_be_structured = !caller.is_person() && tx.settings.waits.require_structured_ask;
+    let asks = kind.is_question() || tx.settings.waits.human_kinds.contains(&kind);
     let question = match kind {
         BlockKind::Breaker => {
             return Err(Error::invalid("only the board trips the breaker").hint("Use the kind \"other\"."));
         }
-        _ if kind.is_question() && must_be_structured => Some(Question::from_agent(words)?),
-        _ if kind.is_question() || kind == BlockKind::Budget => {
-            Some(Question::from_anyone(words, &card.title))
-        }
+        _ if asks && must_be_structured => Some(Question::from_agent(words)?),
+        _ if asks || kind == BlockKind::Budget => Some(Question::from_anyone(words, &card.title)),
         _ if caller.is_person() => None,
         _ => limits::required("reason", words, limits::REPORT).map(|()| None)?,
     };

@@ -17,6 +17,7 @@ use andon_core::{Error, ErrorKind, Result, Time, limits};
 use serde_json::json;
 
 use super::{attachments, boards, links, roster};
+use crate::attention::watches;
 use crate::db::Stored;
 use crate::tx::Tx;
 use crate::{flow, secret};
@@ -295,6 +296,7 @@ fn take_over(
     if links.are_complete && card.status == Status::Todo {
         flow::settle(tx, &mut card)?;
     }
+    watches::arm(tx, &card)?;
     if known.is_repeat {
         flow::settle_children(tx, &card)?;
     }

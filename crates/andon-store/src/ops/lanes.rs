@@ -57,6 +57,12 @@ pub(super) fn report_exit(tx: &Tx, caller: &Caller, request: ReportExit) -> Resu
     let last_output = text::tail(request.last_output.trim(), limits::OUTPUT_TAIL);
     if run.finished_at.is_none() {
         let outcome = request.outcome.filter(|outcome| outcome.payer().is_some()).unwrap_or(Outcome::Crashed);
+        let crashed = matches!(outcome, Outcome::Crashed | Outcome::SpawnFailed);
+        let outcome = if crashed && tx.settings.infra_failures.blames_the_host(last_output) {
+            Outcome::HostFailed
+        } else {
+            outcome
+        };
         let cause = text::clip(request.error.as_deref().unwrap_or(outcome.as_str()), limits::COMMENT);
         flow::fail(tx, &mut run, outcome, with_output(&cause, last_output))?;
     } else if run.outcome == Some(Outcome::TimedOut) {

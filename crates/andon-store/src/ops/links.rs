@@ -7,6 +7,7 @@ use andon_core::request::{Link, OKAY, Okay, Unlink};
 use andon_core::{Error, Result, limits};
 use serde_json::json;
 
+use crate::attention::watches;
 use crate::flow;
 use crate::tx::Tx;
 
@@ -17,6 +18,8 @@ pub(super) fn link(tx: &Tx, caller: &Caller, request: Link) -> Result<Okay> {
     if add(tx, &child, &parent)? {
         tx.event(&child, EventKind::Linked, json!({"depends_on": parent.id}))?;
         flow::settle(tx, &mut child)?;
+        // The new parent may be one that was archived unfinished.
+        watches::arm(tx, &child)?;
     }
     Ok(OKAY)
 }

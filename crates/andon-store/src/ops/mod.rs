@@ -1,13 +1,14 @@
 //! One function per operation, one file per family. Each checks the caller, checks the rule,
 //! changes the rows and appends the event.
 
-mod answer;
+pub(crate) mod answer;
 mod attachments;
+mod audit;
 mod boards;
-mod cards;
+pub(crate) mod cards;
 mod claim;
 mod comments;
-mod context;
+pub(crate) mod context;
 mod edit;
 mod events;
 mod explain;
@@ -18,6 +19,7 @@ mod links;
 mod list;
 mod logs;
 mod moves;
+mod notify;
 pub(crate) mod roster;
 mod status;
 mod tokens;
@@ -64,6 +66,8 @@ handlers! {
     Block => moves::block,
     Unblock => moves::unblock,
     Answer => answer::answer,
+    Snooze => notify::snooze,
+    Release => moves::release,
     Archive => moves::archive,
     Unarchive => moves::unarchive,
 
@@ -95,6 +99,12 @@ handlers! {
     ListTokens => tokens::list,
     CreateToken => tokens::create,
     RevokeToken => tokens::revoke,
+
+    ListSubscriptions => notify::list,
+    Subscribe => notify::subscribe,
+    Unsubscribe => notify::unsubscribe,
+    Pair => notify::pair,
+    Audit => audit::audit,
 
     Import => import::import,
 }

@@ -9,7 +9,7 @@ use andon_core::run::Outcome;
 use andon_core::{Error, Period, Result, limits, text};
 use serde_json::json;
 
-use super::{comments, finish};
+use super::{comments, edit, finish};
 use crate::db::Stored;
 use crate::deadlines;
 use crate::facts::{self, Case};
@@ -167,6 +167,32 @@ pub(super) fn requeue(tx: &Tx, caller: &Caller, card: &mut Stored<Card>) -> Resu
     }
     let retry_at = card.retry_at.filter(|_| !caller.is_person());
     flow::enter(tx, card, Stage::Queue { retry_at })
+}
+
+pub(super) fn release(tx: &Tx, caller: &Caller, request: Release) -> Result<CardReply> {
+    let mut card = tx.card_to_steer(caller, &request.id, "release")?;
+    caller.must_be_person("release a card")?;
+    expect(&card, "released", &[Status::Ready, Status::Blocked])?;
+    if tx.open_ask(&card)?.is_some() {
+        return Err(Error::conflict(format!(
+            "{} waits for an answer, which another agent would need too",
+            card.id
+        ))
+        .hint(format!("Answer it: andon answer {} TEXT", card.id)));
+    }
+    let from = card.assignee.clone();
+    edit::give(tx, caller, &mut card, Some(tx.member(&request.to)?.name))?;
+    if card.assignee == from {
+        return Err(Error::conflict(format!("{} is already with {}", card.id, request.to))
+            .hint(format!("To let it try again: andon unblock {}", card.id)));
+    }
+    requeue(tx, caller, &mut card)?;
+    tx.event(
+        &card,
+        EventKind::Assigned,
+        json!({"from": from, "assignee": card.assignee, "reason": "released"}),
+    )?;
+    Ok(CardReply::new(card.into_inner()))
 }
 
 pub(super) fn reclaim(tx: &Tx, caller: &Caller, request: Reclaim) -> Result<Reclaimed> {

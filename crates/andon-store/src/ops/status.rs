@@ -7,11 +7,13 @@ use andon_core::ask::Ask;
 use andon_core::authority::Caller;
 use andon_core::card::{Card, LinkedCard, Status};
 use andon_core::condition::{self, Cause};
+use andon_core::ladder::Watch;
 use andon_core::request::{FleetStatus, GetStatus, RunningCard, StuckCard};
 use andon_core::run::Run;
 use andon_core::{Result, limits};
 
 use super::list::on_boards;
+use crate::attention::{incidents, reach};
 use crate::facts::{self, Case, HOLDS_CHILD};
 use crate::tx::Tx;
 
@@ -19,6 +21,7 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
     limits::within("the limit", request.limit, 0, i64::MAX)?;
     let fleet = facts::fleet(tx)?;
     let (cases, damaged) = open_cases(tx, caller, request.board.as_deref())?;
+    let owner = request.owner.map(|name| tx.member(&name)).transpose()?;
     let chains = Chains::new(&cases);
     let (mut open, mut suspended, mut running, mut stuck) =
         (BTreeMap::new(), BTreeMap::new(), Vec::new(), Vec::new());
@@ -32,19 +35,19 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
             continue;
         }
         *open.entry(card.status).or_default() += 1;
-        if let Some(cause) = condition::causes(&facts).into_iter().find(Cause::is_stuck) {
+        let is_theirs = owner.as_ref().is_none_or(|owner| owner.name == card.owner);
+        if let Some(cause) =
+            condition::causes(&facts).into_iter().find(|cause| is_theirs && needs_a_person(cause, case))
+        {
             stuck.push((chains.behind([card.id.as_str()]), cause, facts));
         }
     }
     running.sort_by_key(|running| running.run.claimed_at);
     stuck.sort_by_key(|(holds, cause, facts)| (facts.ask.is_none(), Reverse(*holds), cause.since(facts)));
-    let needs_you =
-        stuck.iter().take(request.limit.unwrap_or(50) as usize).map(|(holds, cause, facts)| StuckCard {
-            card: facts.card.link(),
-            board: facts.card.board_slug.clone(),
-            condition: cause.condition(facts),
-            holds: *holds,
-        });
+    let needs_you = stuck
+        .iter()
+        .take(request.limit.unwrap_or(50) as usize)
+        .map(|(holds, cause, facts)| StuckCard::new(facts, cause, *holds));
     Ok(FleetStatus {
         at: tx.now,
         needs_you: needs_you.collect(),
@@ -53,13 +56,31 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
         running,
         open,
         suspended,
+        answered_today: answered_today(tx, owner.as_ref().map_or(caller.name(), |owner| &owner.name))?,
+        incidents: if caller.is_person() { incidents::all_open(tx)? } else { Vec::new() },
+        unreachable: reach::unreachable(tx)?,
+        language: tx.settings.language,
         lanes: fleet.lanes.clone(),
         coordinator: fleet.coordinator.clone(),
         damaged,
     })
 }
 
-fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<(Vec<Case>, Vec<String>)> {
+/// It is stuck, or has waited so long that its owner has been told.
+fn needs_a_person(cause: &Cause, case: &Case) -> bool {
+    let is_told =
+        case.watch.as_ref().and_then(|watch| watch.told_at).is_some_and(|at| at >= case.card.status_since);
+    cause.is_stuck() || (is_told && case.card.status == Status::Ready)
+}
+
+fn answered_today(tx: &Tx, person: &str) -> Result<i64> {
+    let midnight = tx.now.timestamp().to_zoned_datetime(tx.settings.zone_of(person).clone()).start_of_day();
+    let midnight = midnight.map_or(tx.now, |midnight| midnight.timestamp().into());
+    let sql = "SELECT count(*) FROM asks WHERE closed_at >= $1 AND answered_by = $2";
+    Ok(tx.value(sql, params![midnight, person])?.unwrap_or(0))
+}
+
+pub(super) fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<(Vec<Case>, Vec<String>)> {
     let mut query = on_boards(tx, caller, "board_slug", board)?;
     query.one_of("status", &Vec::from_iter(Status::open()));
     let (cards, mut damaged) = tx.all_sound::<Card>(&query.to_string(), &query.params)?;
@@ -68,6 +89,9 @@ fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<(Vec<Case
     damaged.extend(damaged_asks.into_iter().chain(damaged_runs));
     let mut asks: HashMap<_, _> = asks.into_iter().map(|ask| (ask.card_id.clone(), ask)).collect();
     let mut runs: HashMap<_, _> = runs.into_iter().map(|run| (run.card_id.clone(), run)).collect();
+
+    let mut watches: HashMap<_, _> =
+        tx.all::<Watch>("", &[])?.into_iter().map(|watch| (watch.card_id.clone(), watch)).collect();
 
     let sql = format!(
         "SELECT child, id, title, status FROM links JOIN cards ON cards.id = links.parent
@@ -81,6 +105,7 @@ fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<(Vec<Case
         parents: parents.remove(&card.id).unwrap_or_default(),
         ask: asks.remove(&card.id),
         run: runs.remove(&card.id),
+        watch: watches.remove(&card.id),
         card,
     };
     Ok((cards.into_iter().map(case).collect(), damaged))

@@ -1,0 +1,115 @@
+//! Reads what people send the bot, by long polling. An update is confirmed to Telegram only after
+//! its effect is committed, and the store knows a repeat.
+
+use andon_core::notice::{Act, Incoming};
+use andon_core::{Period, Result};
+use tokio::time::sleep;
+
+use crate::channels::Failure;
+use crate::channels::telegram::{Bot, Update};
+use crate::layout;
+use crate::office::{Office, backoff, shrug};
+
+const POLL: Period = Period::seconds(25);
+/// So many failed polls in a row are an incident.
+const PATIENCE: i64 = 6;
+
+pub(crate) async fn run(office: &Office) {
+    let Some(bot) = &office.bot else { return };
+    let mut listener =
+        Listener { office, bot, offset: 0, failures: 0, is_introduced: false, has_rival: false };
+    while !listener.has_rival {
+        shrug("read Telegram", listener.poll().await).await;
+    }
+    tracing::error!(
+        "another program polls this Telegram bot, so Andon has stopped; give Andon a bot of its own"
+    );
+}
+
+struct Listener<'a> {
+    office: &'a Office,
+    bot: &'a Bot,
+    offset: i64,
+    failures: i64,
+    is_introduced: bool,
+    has_rival: bool,
+}
+
+impl Listener<'_> {
+    async fn poll(&mut self) -> Result<()> {
+        let Office { store, term, .. } = self.office;
+        if !self.is_introduced {
+            match self.bot.get_me().await {
+                Ok(me) => drop(store.set_bot(*term, Some(me.username)).await?),
+                Err(failure) => return self.failed(failure).await,
+            }
+            self.is_introduced = true;
+        }
+        // A deposed leader's poll would look like a rival's to the new one.
+        store.confirm(*term).await?;
+        let updates =
+            match self.bot.updates(self.offset, if self.failures > 0 { Period(0) } else { POLL }).await {
+                Ok(updates) => updates,
+                Err(failure) => return self.failed(failure).await,
+            };
+        self.failures = 0;
+        store.polled(*term, self.bot.path().map(|path| path.to_string())).await?;
+        for update in updates {
+            let next = update.id() + 1;
+            self.act_on(update).await?;
+            self.offset = next;
+        }
+        Ok(())
+    }
+
+    async fn failed(&mut self, failure: Failure) -> Result<()> {
+        let Office { store, term, .. } = self.office;
+        let is_rival = matches!(failure, Failure::Rival(_));
+        if is_rival || matches!(failure, Failure::Dead(_)) || self.failures >= PATIENCE {
+            store.cannot_poll(*term, is_rival, failure.to_string()).await?;
+        }
+        if self.failures == 0 {
+            tracing::warn!("can't poll Telegram: {failure}");
+        }
+        let pause = if let Failure::RetryAfter(pause) = failure { pause } else { backoff(self.failures) };
+        (self.has_rival, self.failures) = (is_rival, self.failures + 1);
+        sleep(pause.into()).await;
+        Ok(())
+    }
+
+    async fn act_on(&self, update: Update) -> Result<()> {
+        let Office { store, term, .. } = self.office;
+        match update {
+            Update::Text(text) if text.is_private && !text.from_is_bot => {
+                let key = format!("{} {} {}", text.chat, text.message_id, text.date.0);
+                let act = Act::Wrote {
+                    message_id: text.message_id,
+                    at: text.date,
+                    text: text.text,
+                    reply_to: text.reply_to,
+                };
+                store.receive(*term, Incoming { key, chat: text.chat, from: text.from, act }).await?;
+            }
+            Update::Tap(tap) => {
+                if let Some((item, text)) = layout::read_button(&tap.data) {
+                    let act = Act::Tapped { message_id: tap.message_id, item, text };
+                    store
+                        .receive(
+                            *term,
+                            Incoming {
+                                key: format!("tap {}", tap.callback_id),
+                                chat: tap.chat,
+                                from: tap.from,
+                                act,
+                            },
+                        )
+                        .await?;
+                }
+                // It only stops the button's spinner. The receipt goes through the outbox.
+                let _ = self.office.telegram(|bot| bot.answer_callback(&tap.callback_id, "")).await;
+            }
+            Update::Text(_) | Update::Other { .. } => {}
+        }
+        Ok(())
+    }
+}

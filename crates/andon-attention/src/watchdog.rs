@@ -1,0 +1,22 @@
+//! Pings an outside monitor after good passes, so that something alarms when they stop.
+
+use std::time::Duration;
+
+use andon_core::error::with_sources;
+use tokio::sync::Notify;
+
+use crate::office::Office;
+
+pub(crate) async fn run(office: &Office, passed: &Notify) {
+    let watchdog = &office.store.settings().watchdog;
+    let Some(url) = &watchdog.url else { return };
+    let Ok(http) = andon_client::web_client().timeout(Duration::from_secs(10)).build() else { return };
+    loop {
+        passed.notified().await;
+        if let Err(error) = http.get(url).send().await.and_then(reqwest::Response::error_for_status) {
+            // The URL's path is the monitor's secret.
+            tracing::warn!("can't ping the watchdog: {}", with_sources(&error.without_url()));
+        }
+        tokio::time::sleep(watchdog.every.into()).await;
+    }
+}

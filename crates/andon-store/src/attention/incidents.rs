@@ -1,0 +1,71 @@
+//! Faults of the fleet. Each cause has one open record, of which the default owner is told once.
+
+use andon_core::notice::Incident;
+use andon_core::{Result, Time, say};
+
+use super::outbox;
+use crate::tx::Tx;
+
+/// The outcomes that the host pays for, as the index `runs_ended_by_hosts` lists them.
+pub(crate) const BY_HOST: &str = "outcome IN ('lost', 'interrupted', 'host_failed')";
+
+const IS_OPEN: &str = "(ends_at IS NULL OR ends_at > $1)";
+
+pub(crate) fn all_open(tx: &Tx) -> Result<Vec<Incident>> {
+    tx.all(&format!("WHERE {IS_OPEN} ORDER BY id"), params![tx.now])
+}
+
+/// Opens an incident that lasts until `ends_at` or until it is closed, and says whether it is new.
+pub(crate) fn open(tx: &Tx, cause: &str, message: String, ends_at: Option<Time>) -> Result<bool> {
+    if tx.one::<Incident>(&format!("WHERE {IS_OPEN} AND cause = $2"), params![tx.now, cause])?.is_some() {
+        return Ok(false);
+    }
+    outbox::alert(tx, &tx.settings.waits.default_owner, &message)?;
+    tx.insert_numbered(
+        &Incident { id: 0, cause: cause.to_owned(), message, opened_at: tx.now, ends_at },
+        Vec::new(),
+    )?;
+    Ok(true)
+}
+
+pub(crate) fn close(tx: &Tx, cause: &str) -> Result<()> {
+    let sql = format!("UPDATE incidents SET ends_at = $1 WHERE {IS_OPEN} AND cause = $2 RETURNING message");
+    for message in tx.column::<String>(&sql, params![tx.now, cause])? {
+        // Word of it that has not gone out yet is no longer true.
+        tx.execute("DELETE FROM notices WHERE kind = 'alert' AND text = $1", params![message])?;
+        tx.announce();
+    }
+    Ok(())
+}
+
+/// Advice on the set-up, which a person gets once in the life of the store.
+pub(crate) fn advise_once(tx: &Tx, topic: &str, person: &str, message: String) -> Result<()> {
+    let cause = format!("{topic} {person}");
+    if tx.one::<Incident>("WHERE cause = $1", params![cause])?.is_none() {
+        outbox::alert(tx, person, &message)?;
+        tx.insert_numbered(
+            &Incident { id: 0, cause, message, opened_at: tx.now, ends_at: Some(tx.now) },
+            Vec::new(),
+        )?;
+    }
+    Ok(())
+}
+
+/// Raises one incident when the host has ended too many runs of late.
+pub(crate) fn check_host(tx: &Tx, error: &str) -> Result<()> {
+    let (rules, language) = (&tx.settings.infra_failures, tx.settings.language);
+    let sql = format!("SELECT count(*) FROM runs WHERE {BY_HOST} AND finished_at > $1");
+    let count = tx.value(&sql, params![tx.now - rules.alert_window])?.unwrap_or(0_i64);
+    if rules.alert_count > 0 && count >= rules.alert_count {
+        let error = andon_core::text::clip(&andon_core::text::one_line(error), 300);
+        let message = say!(
+            language,
+            "incident-host",
+            count = count,
+            window = language.length(rules.alert_window),
+            error = error
+        );
+        open(tx, "host", message, Some(tx.now + rules.alert_window))?;
+    }
+    Ok(())
+}

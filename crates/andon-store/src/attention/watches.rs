@@ -1,0 +1,158 @@
+//! The ladder of each waiting card. A change of the card arms its watch in the same transaction,
+//! and the coordinator looks only at the watches that are due.
+
+use andon_core::card::{Card, Status};
+use andon_core::condition::{self, Alert, Facts};
+use andon_core::fleet::Fleet;
+use andon_core::ladder::{Ladder, Watch};
+use andon_core::notice::{LAYOUT, Recipient};
+use andon_core::{Error, ErrorKind, Period, Result, Time, say};
+
+use super::incidents;
+use super::outbox::{self, Kind};
+use crate::db::Stored;
+use crate::facts::{self, Case};
+use crate::ops::context;
+use crate::tx::Tx;
+
+const LONGEST_SNOOZE: Period = Period::days(366);
+/// How many of a gate's files are sent with its first message.
+const MOST_FILES: usize = 10;
+
+/// Makes sure that the coordinator looks at the card no later than an alert could be due.
+pub(crate) fn arm(tx: &Tx, card: &Card) -> Result<()> {
+    let check_at = match card.status {
+        Status::Running | Status::Done | Status::Archived => {
+            return tx.execute("DELETE FROM watches WHERE card_id = $1", params![card.id]).map(drop);
+        }
+        Status::Blocked | Status::Triage => tx.now,
+        _ => tx.now + tx.settings.guards.alert_after,
+    };
+    let sql = "INSERT INTO watches (card_id, check_at) VALUES ($1, $2) ON CONFLICT (card_id)
+               DO UPDATE SET check_at = $2 WHERE watches.check_at IS NULL OR watches.check_at > $2";
+    tx.execute(sql, params![card.id, check_at]).map(drop)
+}
+
+/// A board that is active again starts its ladders afresh, with no burst of what was missed.
+pub(crate) fn restart(tx: &Tx, board: &str) -> Result<()> {
+    let sql = "UPDATE watches SET check_at = $1, escalated = 0, told_at = CASE WHEN wait LIKE '% ask %' AND told_at IS NOT NULL THEN CAST($1 AS BIGINT) END
+               WHERE (SELECT board_slug FROM cards WHERE cards.id = card_id) = $2";
+    tx.execute(sql, params![tx.now, board]).map(drop)
+}
+
+/// A new leader may have other settings, or another layout, so it looks at every watch once.
+pub(crate) fn review_all(tx: &Tx) -> Result<()> {
+    tx.execute("UPDATE watches SET check_at = $1", params![tx.now]).map(drop)
+}
+
+pub(crate) fn next_check(tx: &Tx) -> Result<Option<Time>> {
+    tx.value("SELECT min(check_at) FROM watches WHERE check_at IS NOT NULL", &[])
+}
+
+/// Queues a notice for every wait whose rung has come.
+pub(crate) fn check_due(tx: &Tx) -> Result<()> {
+    let due: Vec<Watch> = tx.all("WHERE check_at <= $1", params![tx.now])?;
+    if due.is_empty() {
+        return Ok(());
+    }
+    let fleet = facts::fleet(tx)?;
+    for mut watch in due.into_iter().map(Stored::new) {
+        match check(tx, &fleet, &mut watch) {
+            Err(error) if error.kind == ErrorKind::Damaged => {
+                watch.check_at = Some(tx.now + tx.settings.guards.alert_after);
+                let message = say!(tx.settings.language, "incident-damaged", fault = error.to_string());
+                incidents::open(tx, "damaged", message, Some(tx.now + tx.settings.waits.digest))?;
+            }
+            result => result?,
+        }
+        tx.update(&mut watch)?;
+    }
+    Ok(())
+}
+
+fn check(tx: &Tx, fleet: &Fleet, watch: &mut Watch) -> Result<()> {
+    let case = Case::load(tx, tx.any_card(&watch.card_id)?.into_inner())?;
+    let facts = case.facts(tx, fleet);
+    let Some(alert) = condition::alert(&facts) else {
+        watch.check_at = None;
+        return Ok(());
+    };
+    follow(watch, &alert);
+    if alert.due <= tx.now {
+        tell(tx, &facts, &alert, watch)?;
+    } else if alert.ladder == Ladder::Ask
+        && watch.snoozed_until.is_none()
+        && ![0, LAYOUT].contains(&watch.layout)
+    {
+        outbox::queue(
+            tx,
+            &Recipient::Person(case.card.owner.clone()),
+            Kind::Resend,
+            Some(&watch.card_id),
+            None,
+        )?;
+    }
+    watch.check_at = Some(alert.ladder.due(alert.start, Some(watch), tx.settings));
+    Ok(())
+}
+
+/// Starts a new ladder if the card has moved on to another wait.
+fn follow(watch: &mut Watch, alert: &Alert) {
+    if watch.wait.as_ref() != Some(&alert.wait) {
+        *watch = Watch { card_id: watch.card_id.clone(), wait: Some(alert.wait.clone()), ..Watch::default() };
+    }
+}
+
+fn tell(tx: &Tx, facts: &Facts, alert: &Alert, watch: &mut Watch) -> Result<()> {
+    let (card, owner) = (facts.card, Recipient::Person(facts.card.owner.clone()));
+    outbox::queue(tx, &owner, Kind::Wait, Some(&card.id), None)?;
+    if card.gate && alert.ladder == Ladder::Ask && watch.told_at.is_none() {
+        for file in
+            context::hand_offs(tx, card)?.iter().flat_map(|hand_off| &hand_off.attachments).take(MOST_FILES)
+        {
+            outbox::queue(tx, &owner, Kind::File, Some(&file.id.to_string()), None)?;
+        }
+    }
+    if alert.ladder == Ladder::Ask
+        && !watch.escalated
+        && tx.now >= alert.start + tx.settings.waits.escalate_after
+    {
+        escalate(tx, card)?;
+        watch.escalated = true;
+    }
+    (watch.told_at, watch.snoozed_until, watch.holds) =
+        (Some(tx.now), None, facts::held_behind(tx, card)? > 0);
+    Ok(())
+}
+
+fn escalate(tx: &Tx, card: &Card) -> Result<()> {
+    match &tx.settings.waits.escalate_to {
+        Some(contact) if **contact == card.owner => Ok(()),
+        Some(contact) => {
+            outbox::queue(tx, &Recipient::Person(contact.0.clone()), Kind::Copy, Some(&card.id), None)
+        }
+        None => incidents::advise_once(
+            tx,
+            "no-contact",
+            &card.owner,
+            say!(tx.settings.language, "setup-no-contact"),
+        ),
+    }
+}
+
+pub(crate) fn snooze(tx: &Tx, card: &Card, until: Time) -> Result<()> {
+    if until <= tx.now || until - tx.now > LONGEST_SNOOZE {
+        return Err(Error::invalid("a snooze must end in the future, and within a year")
+            .hint("Write it like 2h or \"tomorrow 9:00\"."));
+    }
+    let (fleet, case) = (facts::fleet(tx)?, Case::load(tx, card.clone())?);
+    let facts = case.facts(tx, &fleet);
+    let (alert, mut watch) =
+        condition::alert(&facts).zip(case.watch.clone().map(Stored::new)).ok_or_else(|| {
+            Error::conflict(format!("nobody is due to hear about {}, so there is nothing to snooze", card.id))
+                .hint(format!("`andon explain {}` says what it waits for.", card.id))
+        })?;
+    follow(&mut watch, &alert);
+    (watch.snoozed_until, watch.check_at) = (Some(until), Some(until));
+    tx.update(&mut watch)
+}

@@ -1,0 +1,86 @@
+//! Checks the whole set-up.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use andon_attention::coordinator;
+use andon_core::Result;
+use andon_core::member::EXTERNAL;
+use andon_core::request::{Audit, Finding};
+use andon_core::settings::{Agent, Settings};
+use clap::Args;
+use serde_json::json;
+
+use crate::home::variable;
+use crate::render;
+use crate::session::Session;
+
+/// Check the settings, the store, the coordinator, the routes and the agents, and audit the live data
+#[derive(Args)]
+#[command(after_help = "It exits 1 if something needs mending.\n\nExample: andon doctor")]
+pub struct Doctor {}
+
+impl Doctor {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let settings = session.home.settings();
+        let read = settings.as_ref().map(|_| format!("{} is valid.", session.home.settings_file().display()));
+        let mut findings = vec![Finding::new("settings", read.map_err(ToString::to_string))];
+        if let Ok(settings) = &settings {
+            match session.call(Audit {}).await {
+                Ok(audit) => findings.extend(audit.findings),
+                Err(error) => findings.push(Finding::new("store", Err(error.to_string()))),
+            }
+            findings.extend(telegram(settings).await.map(|result| Finding::new("telegram", result)));
+            let agents = settings.agents.iter().filter(|(_, agent)| agent.runtime() != EXTERNAL);
+            findings.extend(agents.map(|(name, agent)| {
+                Finding::new(format!("agent {}", name.0), program(&session.home.path, agent))
+            }));
+            findings
+                .push(Finding::new("workers", Ok(andon_lanes::protection(settings).description().into())));
+        }
+        let is_well = findings.iter().all(|finding| finding.ok);
+        session.fail(u8::from(!is_well));
+        session.show(&json!({"ok": is_well, "findings": findings}), || {
+            let row = |finding: &Finding| {
+                [
+                    if finding.ok { "ok" } else { "MEND" }.into(),
+                    finding.subject.clone(),
+                    finding.message.clone(),
+                ]
+            };
+            render::table(["", "CHECK", "FINDING"], findings.iter().map(row), "")
+        })
+    }
+}
+
+async fn telegram(settings: &Settings) -> Option<Result<String, String>> {
+    let bot = match coordinator::bot(settings, None, |name| variable(&[name])) {
+        Ok(bot) => bot?,
+        Err(error) => return Some(Err(error.to_string())),
+    };
+    let me = bot
+        .get_me()
+        .await
+        .map_err(|failure| format!("The bot does not answer: {failure}. Check TELEGRAM_BOT_TOKEN."));
+    Some(me.map(|me| format!("The bot {} answers.", me.username)))
+}
+
+fn program(home: &Path, agent: &Agent) -> Result<String, String> {
+    let name = agent.command.first().map_or(agent.runtime().trim_end_matches("-code"), String::as_str);
+    let places = match name.contains('/') {
+        true => vec![home.join(name)],
+        false => std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+            .map(|folder| folder.join(name))
+            .collect(),
+    };
+    let can_run = |path: &Path| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    match places.iter().find(|path| can_run(path)) {
+        Some(path) => Ok(format!("It runs {}.", path.display())),
+        None if name == "andon" => Ok("It runs andon.".into()),
+        None => Err(format!(
+            "Its program {name} is missing, or is not executable. Install it, or mend `command` in andon.toml."
+        )),
+    }
+}
