@@ -111,6 +111,8 @@ commands! {
     #[command(alias = "tokens")]
     Token(roster::Token),
     Import(import::Import),
+    Hermes(hermes::Hermes),
+    Gc(gc::Gc),
 }
 
 impl Command {

@@ -7,6 +7,8 @@ pub mod doctor;
 pub mod edit;
 pub mod explain;
 pub mod files;
+pub mod gc;
+pub mod hermes;
 pub mod import;
 pub mod links;
 pub mod list;

@@ -1,6 +1,9 @@
 //! Reading one card.
 
-use andon_core::request::{CardDetail, GetContext, ReadLog, ShowCard};
+use std::time::Duration;
+
+use andon_core::card::Status;
+use andon_core::request::{self, CardDetail, GetContext, ReadLog, ShowCard};
 use andon_core::run::Outcome;
 use andon_core::{Result, text};
 use clap::Args;
@@ -8,6 +11,9 @@ use clap::Args;
 use crate::args::OneCard;
 use crate::render;
 use crate::session::Session;
+
+/// A lane sends a worker's output this often.
+const FOLLOW_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
 struct CardWithRuns {
@@ -86,16 +92,48 @@ pub struct Log {
     /// Only the last so many bytes
     #[arg(long, value_name = "BYTES")]
     tail: Option<usize>,
+    /// Keep printing until the card is done, archived or blocked, and its worker has exited
+    #[arg(long, short)]
+    follow: bool,
 }
 
 impl Log {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let mut reply = session.call(ReadLog { id: self.card.id()?, offset: 0 }).await?;
+        let id = self.card.id()?;
+        let mut reply = session.call(ReadLog { id: id.clone(), offset: 0 }).await?;
         reply.log = text::tail(&reply.log, self.tail.unwrap_or(usize::MAX)).to_owned();
+        if self.follow {
+            return follow(session, id, reply).await;
+        }
         if reply.log.is_empty() && !session.json {
             render::note("No worker has printed anything for this card.");
             return Ok(());
         }
         session.show(&reply, || reply.log.clone())
+    }
+}
+
+/// With `--json`, each new piece is a line of its own.
+async fn follow(session: &Session, id: String, mut piece: request::Log) -> Result<()> {
+    let mut is_over = false;
+    loop {
+        if !piece.log.is_empty() {
+            let shown = if session.json {
+                format!("{}\n", serde_json::json!(piece))
+            } else {
+                text::inert(&piece.log)
+            };
+            render::write_out(shown.as_bytes())?;
+        }
+        if is_over {
+            return Ok(());
+        }
+        let CardDetail { card, runs, .. } = session.call(ShowCard { id: id.clone() }).await?;
+        is_over = (!card.status.is_open() || card.status == Status::Blocked)
+            && runs.iter().all(|run| run.slot_until.is_none_or(|until| until <= crate::args::now()));
+        if !is_over {
+            tokio::time::sleep(FOLLOW_EVERY).await;
+        }
+        piece = session.call(ReadLog { id: id.clone(), offset: piece.offset }).await?;
     }
 }

@@ -12,3 +12,4 @@ mod isolation;
 mod proof;
 mod story;
 mod workers;
+mod workspaces;

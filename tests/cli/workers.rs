@@ -203,3 +203,51 @@ fn no_lane_starts_a_card_that_has_no_assignee() {
     andon.ok(&["assign", &pooled, "scout"]);
     andon.wait_for(&pooled, "done");
 }
+
+#[test]
+fn s05_s06_a_worker_that_is_alive_but_gets_nowhere_is_stopped_with_its_last_output() {
+    let andon = Andon::new(
+        r#"kanban = { max_idle = '4s', failure_limit = 1, max_in_progress = 5 }
+        agents.circling.command = ['sh', '-c', 'while :; do andon heartbeat; echo build failed; sleep 0.2; done']
+        agents.prompting.command = ['sh', '-c', 'printf "Overwrite? "; until read -r _ < /dev/tty; do sleep 1; done 2>&-']
+        agents.steady.command = ['sh', '-c', 'for step in $(seq 30); do echo step $step; sleep 0.2; done; andon complete']
+        agents.checked.command = ['andon', 'complete']"#,
+    );
+    let project = crate::workspaces::repository(&andon);
+    andon.script("../project/.git/hooks/post-checkout", "sleep 600");
+    let worktree = format!("worktree:{}", project.display());
+    let stalled = [
+        (andon.create(&["Work", "--to", "circling"]), "build failed"),
+        (andon.create(&["Work", "--to", "prompting"]), "Overwrite?"),
+        (
+            andon.create(&["Set up for ever", "--to", "steady", "--workspace", &worktree]),
+            "no progress for 4s",
+        ),
+    ];
+    let done = [
+        andon.create(&["Work", "--to", "steady"]),
+        andon.create(&["Work", "--to", "checked", "--check", "sleep 6"]),
+    ];
+    andon.ok(&["dispatch"]);
+    for (id, output) in stalled {
+        let shown = andon.show(&id);
+        assert_eq!(column(&shown["runs"], "outcome"), ["stalled"]);
+        assert_has(shown["card"]["block_reason"].as_str().unwrap(), output);
+    }
+    assert_eq!(done.map(|id| andon.status(&id)), ["done"; 2]);
+}
+
+#[test]
+fn a_log_can_be_followed_while_the_worker_runs() {
+    let andon = Andon::new(SCOUT);
+    andon.script(
+        "scout.sh",
+        r#"echo one; until [ -e "$OUT/go" ]; do sleep 0.02; done; andon complete >/dev/null; echo two"#,
+    );
+    let id = andon.create(&["Work", "--to", "scout"]);
+    let (follower, _server) = (andon.spawn(&["log", &id, "--follow"]), andon.serve());
+    assert_eq!(follower.line(), "one");
+    std::fs::write(andon.folder().join("go"), "").unwrap();
+    assert_eq!(follower.line(), "two");
+    assert_eq!(andon.ok(&["log", &id, "--follow"]), "one\ntwo\n");
+}

@@ -1,13 +1,17 @@
 //! Runs agents. A lane claims cards, starts a worker for each, renews its lease and reports how it
 //! ended. It uses only the client, so a lane on another host is this same code.
 
+mod activity;
 mod isolation;
+mod job;
 pub mod keeper;
 mod launch;
 mod output;
 mod proof;
+mod runtime;
 mod socket;
 mod supervisor;
+mod worker;
 mod workspace;
 
 use std::collections::BTreeMap;
@@ -16,14 +20,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use andon_client::Client;
-use andon_core::error::Attempt;
 use andon_core::fleet::LANE_BEAT;
 use andon_core::request::{Claim, Claimed, LaneBeat};
 use andon_core::settings::{Agent, COMMAND, Settings};
 use andon_core::{Error, ErrorKind, Result};
 pub use isolation::{Protection, protection, started_by_a_run};
+pub use runtime::hermes;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
+pub use workspace::gc;
+
+use crate::launch::Host;
 
 const CLAIM_WAIT_SECONDS: f64 = 25.0;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
@@ -32,18 +39,16 @@ pub struct Lane {
     client: Client,
     name: String,
     agents: BTreeMap<String, Agent>,
-    /// The folder of the settings, and of the workspaces.
-    home: PathBuf,
-    /// This program, which is also each worker's keeper and its `andon` command.
-    program: PathBuf,
+    host: Host,
     settings: Settings,
-    protection: Protection,
+    /// Held while a remote repository is fetched.
+    fetching: tokio::sync::Mutex<()>,
     /// Claim on this board alone.
     pub board: Option<String>,
 }
 
 impl Lane {
-    /// A lane for the named agents or, with none named, for all that the settings give a command.
+    /// A lane for the named agents or, with none named, for all that the settings give a command or a runtime.
     pub fn new(
         client: Client,
         name: String,
@@ -51,27 +56,27 @@ impl Lane {
         settings: &Settings,
         only: &[String],
     ) -> Result<Self> {
-        let runnable = settings.agents.iter().filter(|(_, agent)| agent.runtime() == COMMAND);
+        let can_run = |agent: &Agent| agent.runtime() == COMMAND || runtime::named(agent.runtime()).is_some();
+        let runnable = settings.agents.iter().filter(|(_, agent)| can_run(agent));
         let mut agents: BTreeMap<_, _> =
             runnable.map(|(name, agent)| (name.0.clone(), agent.clone())).collect();
         let only = Vec::from_iter(only.iter().map(|name| andon_core::text::fold(name)));
         if let Some(name) = only.iter().find(|name| !agents.contains_key(*name)) {
             return Err(Error::unknown("agent", name, agents.keys())
-                .hint("A lane runs the agents that have a command in andon.toml."));
+                .hint("A lane runs the agents that have a command or a runtime in andon.toml."));
         }
         agents.retain(|name, _| only.is_empty() || only.contains(name));
-        let protection = protection(settings);
-        if !protection.hides_store() {
+        let host = Host::new(home, settings)?;
+        if !host.protection.hides_store() {
             isolation::guard_memory();
         }
         Ok(Self {
             client,
             name,
             agents,
-            home,
-            program: std::env::current_exe().trying("find this program")?,
+            host,
             settings: settings.clone(),
-            protection,
+            fetching: Default::default(),
             board: None,
         })
     }

@@ -5,7 +5,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use andon_core::{limits, text};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-const LONGEST_LINE: u64 = 64 * 1024;
 /// The most that one request to the board carries.
 const MOST_UNSENT: usize = 4 * 1024 * 1024;
 
@@ -28,14 +27,17 @@ impl Output {
 
     /// Adds to the log, and gives the text as it stands there, without secrets.
     pub fn add(&self, line: &str) -> String {
-        let line = self
-            .secrets
-            .iter()
-            .fold(line.replace('\0', "\u{fffd}"), |line, secret| line.replace(secret, "[secret]"));
+        let line = self.mask(line);
         let mut text = self.text();
         append(&mut text.unsent, &line, self.limit);
         append(&mut text.last, &line, limits::OUTPUT_TAIL);
         line
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.secrets
+            .iter()
+            .fold(text.replace('\0', "\u{fffd}"), |text, secret| text.replace(secret, "[secret]"))
     }
 
     pub fn has_unsent(&self) -> bool {
@@ -63,9 +65,9 @@ impl Output {
 }
 
 /// Reads until every process has closed the stream.
-pub(crate) async fn read_lines(stream: impl AsyncRead + Unpin, mut take: impl FnMut(&str)) {
+pub(crate) async fn read_lines(stream: impl AsyncRead + Unpin, longest: u64, mut take: impl FnMut(&str)) {
     let (mut stream, mut line) = (BufReader::new(stream), Vec::new());
-    while (&mut stream).take(LONGEST_LINE).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
+    while (&mut stream).take(longest).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
         take(&String::from_utf8_lossy(&line));
         line.clear();
     }

@@ -10,9 +10,10 @@ use andon_core::request::{Attach, Content};
 use andon_core::{Error, Result, limits, text};
 use tokio_util::sync::CancellationToken;
 
+use crate::job::Job;
 use crate::keeper::Report;
-use crate::launch::{self, Job};
-use crate::output::{append, read_lines};
+use crate::launch;
+use crate::output::append;
 use crate::workspace::Workspace;
 
 /// How many bytes of a failed check's output the worker is shown. The log has all of it.
@@ -78,23 +79,15 @@ async fn run_check(
     check: &str,
     halt: &CancellationToken,
 ) -> Result<()> {
-    let (folder, limit, halt) =
-        (job.private_folder()?, job.lane.settings.kanban.check_timeout, halt.child_token());
-    let mut keeper = job.keeper(workspace, folder.path(), "")?;
+    let (limit, halt) = (job.lane.settings.kanban.check_timeout, halt.child_token());
+    let mut keeper = job.keeper(&workspace.path)?;
     // Not the first `sh` on PATH, which the worker may have put there.
-    keeper.args(["/bin/sh", "-c", check]);
+    keeper.command.args(["/bin/sh", "-c", check]);
     job.output.add(&format!("[check] {check}\n"));
 
     let mut printed = String::new();
-    let running = launch::run(keeper, &halt, |log| {
-        read_lines(log, |line| append(&mut printed, &job.output.add(line), SHOWN))
-    });
-    let time_out = async {
-        tokio::time::sleep(limit.into()).await;
-        halt.cancel();
-        std::future::pending().await
-    };
-    let fault = match tokio::select! { report = running => report?, never = time_out => never } {
+    let running = keeper.run(&halt, |line| append(&mut printed, &job.output.add(line), SHOWN));
+    let fault = match launch::within(limit.into(), &halt, running).await? {
         _ if halt.is_cancelled() => format!("was stopped before it ended (kanban.check_timeout is {limit})"),
         Some(Report::Exited { code: 0 }) => {
             job.output.add("[check] passed\n");

@@ -3,40 +3,23 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
 use andon_client::{Client, wire};
 use andon_core::card::card_id;
 use andon_core::error::Attempt;
-use andon_core::request::{Claimed, Finish, Operation, Reference, Reply, Request, Route, ShowCard};
+use andon_core::request::{Claimed, Effect, Finish, Operation, Reference, Reply, Request, Route, ShowCard};
 use andon_core::run::{Outcome, Purpose};
 use andon_core::{Error, ErrorKind, Result};
 use axum::extract::State;
 use axum::response::Response;
 use tokio::net::UnixListener;
-use tokio::sync::Mutex;
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::launch::Job;
+use crate::job::Job;
 use crate::proof;
 use crate::workspace::Workspace;
-
-/// What the worker has been seen to do.
-#[derive(Default)]
-pub(crate) struct Activity {
-    /// The requests that may end the run and have not been refused. One is counted before it is
-    /// forwarded, since the lane may hear that the run has ended before the reply is back.
-    closings: AtomicUsize,
-    /// Held while the card's checks run, which they do one at a time.
-    proving: Mutex<()>,
-}
-
-impl Activity {
-    pub fn closed_its_card(&self) -> bool {
-        self.closings.load(Ordering::SeqCst) > 0
-    }
-}
 
 pub(crate) struct Socket {
     door: Arc<Door>,
@@ -46,22 +29,16 @@ pub(crate) struct Socket {
 struct Door {
     job: Arc<Job>,
     workspace: Arc<Workspace>,
-    activity: Arc<Activity>,
     /// The board, as the run.
     client: Client,
     closed: CancellationToken,
 }
 
 impl Socket {
-    pub fn listen(
-        path: &Path,
-        job: Arc<Job>,
-        workspace: Arc<Workspace>,
-        activity: Arc<Activity>,
-    ) -> Result<Self> {
+    pub fn listen(path: &Path, job: Arc<Job>, workspace: Arc<Workspace>) -> Result<Self> {
         let listener = UnixListener::bind(path).trying(format_args!("listen on {}", path.display()))?;
         let client = job.lane.client.with_token(job.claimed.token.clone());
-        let door = Arc::new(Door { job, workspace, activity, client, closed: CancellationToken::new() });
+        let door = Arc::new(Door { job, workspace, client, closed: CancellationToken::new() });
         let router = axum::Router::new().fallback(answer).with_state(door.clone());
         Ok(Self { door, server: tokio::spawn(axum::serve(listener, router).into_future()).abort_handle() })
     }
@@ -69,7 +46,7 @@ impl Socket {
     /// Stops any check, and waits until its processes are gone too.
     pub async fn close(self) {
         self.door.closed.cancel();
-        drop(self.door.activity.proving.lock().await);
+        drop(self.door.job.activity.proving.lock().await);
     }
 }
 
@@ -85,12 +62,16 @@ async fn answer(State(door): State<Arc<Door>>, request: axum::extract::Request) 
 
 async fn receive(door: Arc<Door>, request: axum::extract::Request) -> Result<Response> {
     let (head, body) = request.into_parts();
-    if wire::bearer(&head.headers)? != door.job.claimed.token {
-        return Err(Error::unauthenticated("this socket takes only the token of its own run")
-            .hint("Leave ANDON_TOKEN as the lane set it."));
+    if !wire::bearer(&head.headers).is_ok_and(|token| token == door.job.claimed.token) {
+        return Err(Error::unauthenticated("this socket takes only the token of its own run").hint(
+            match door.job.runtime {
+                Some(_) => "An agent's shell does not get it. Use the kanban_* tools.",
+                None => "Leave ANDON_TOKEN as the lane set it.",
+            },
+        ));
     }
     let request = wire::Target::of(&head)?.read(&head, body).await?;
-    let route = request.route();
+    let (route, job) = (request.route(), door.job.clone());
     let reply = match request {
         // In a task of its own, so that a check is seen to its end even if the worker hangs up.
         Request::Finish(finish) => {
@@ -98,13 +79,16 @@ async fn receive(door: Arc<Door>, request: axum::extract::Request) -> Result<Res
         }
         request => door.forward(&door.client, request).await?,
     };
+    if route.effect() != Effect::Read && !matches!(route, Route::Heartbeat | Route::GetContext) {
+        job.activity.note_progress();
+    }
     Ok(wire::respond(route, reply))
 }
 
 impl Door {
     async fn forward(&self, client: &Client, request: Request) -> Result<Reply> {
         let closes = matches!(request.route(), Route::Finish | Route::Block | Route::Move | Route::Schedule);
-        let (closings, closes) = (&self.activity.closings, usize::from(closes));
+        let (closings, closes) = (&self.job.activity.closings, usize::from(closes));
         closings.fetch_add(closes, Ordering::SeqCst);
         client.send(request).await.inspect_err(|_| _ = closings.fetch_sub(closes, Ordering::SeqCst))
     }
@@ -116,14 +100,17 @@ impl Door {
             Err(error) if error.kind == ErrorKind::Forbidden && self.delivers_own_work(&finish) => error,
             reply => return reply,
         };
-        let _turn = self.activity.proving.lock().await;
+        let _turn = self.job.activity.proving.lock().await;
         let read_card =
             async || self.client.call(ShowCard { id: finish.id.clone() }).await.map(|shown| shown.card);
         let card = read_card().await?;
         if !card.is_checked() {
             return Err(refusal);
         }
-        proof::prove(&self.job, &self.workspace, &card, &self.client, &self.closed).await?;
+        let proof = proof::prove(&self.job, &self.workspace, &card, &self.client, &self.closed).await;
+        // The worker has been waiting all this while.
+        self.job.activity.note_progress();
+        proof?;
         let now = read_card().await?;
         if (now.check, now.outputs) != (card.check, card.outputs) {
             return Err(Error::conflict(format!("the checks of {} were changed while they ran", card.id))

@@ -12,6 +12,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+use rustix::fs::{Access, access};
 use rustix::mount::{MountFlags, mount, mount_bind, mount_bind_recursive, mount_remount};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{CapabilitySet, UnshareFlags, remove_capability_from_bounding_set};
@@ -150,10 +151,15 @@ fn cover_folder(path: &Path, except: Option<&Path>) -> io::Result<()> {
 }
 
 /// Keeps the home and the folders above it from being renamed to make way for a false one. A folder
-/// can't be renamed while anything is mounted on it, even in a copy of the tree that nobody can reach.
-fn pin(home: &Path, copy: &Path) -> io::Result<()> {
-    std::fs::create_dir(copy)?;
-    mount_bind_recursive("/", copy)?;
-    home.ancestors()
-        .try_for_each(|above| cover_folder(&copy.join(above.strip_prefix("/").unwrap_or(above)), None))
+/// can't be renamed while anything is mounted on it, even on a second view of it that nobody can reach.
+///
+/// The likes of `/tmp` are left out: only root can rename them, and Codex's sandbox fails on a view of one.
+fn pin(home: &Path, view: &Path) -> io::Result<()> {
+    std::fs::create_dir(view)?;
+    let can_change = |folder: &Path| folder.parent().is_some() && access(folder, Access::WRITE_OK).is_ok();
+    for folder in home.ancestors().filter(|folder| folder.parent().is_some_and(can_change)) {
+        mount_bind_recursive(folder, view)?;
+        cover_folder(view, None)?;
+    }
+    Ok(())
 }

@@ -1,0 +1,2 @@
+name: andon
+description: Gives a worker that an Andon lane started the tools of its board. In any other session it does nothing.
