@@ -90,6 +90,8 @@ fn a_timed_wait_is_quiet_and_wakes_on_time() {
         world.owner().ok(req!(Schedule { id, at }));
         let waiting = world.explain(&id);
         assert!(!waiting.stuck && waiting.conditions[0].next_alert_at > Some(at));
+        // A new coordinator looks at every wait once, and then has nothing to do until the time comes.
+        world.coordinate();
         let next = world.wait_for(world.store.until_next_deadline(world.now())).unwrap();
         assert_eq!(next, Some(Period::hours(2)));
 

@@ -72,7 +72,7 @@ fn is_in_hand(world: &World, explained: &Explanation, open: &[Explanation]) -> b
         None if condition.kind == ConditionKind::Suspended => {
             condition.stuck && matches!(&*condition.waiting_on, "sponsor" | "ana")
         }
-        None => condition.next_alert_at > Some(world.now()),
+        None => condition.next_alert_at >= Some(world.now()),
     };
     explained.run.as_ref().is_some_and(|run| run.is_live(world.now()))
         || explained.conditions.iter().any(leads_to_a_person)
