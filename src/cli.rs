@@ -56,6 +56,9 @@ commands! {
     Diagnostics(explain::Diagnostics),
     Answer(answer::Answer),
     Done(answer::Done),
+    Approve(gates::Approve),
+    Reject(gates::Reject),
+    Waive(gates::Waive),
     Snooze(notify::Snooze),
     Release(notify::Release),
     Doctor(doctor::Doctor),
@@ -71,6 +74,14 @@ commands! {
     Link(links::Link),
     Unlink(links::Unlink),
 
+    Pipeline(pipeline::Pipeline),
+    Swarm(pipeline::Swarm),
+    #[command(alias = "routines")]
+    Routine(pipeline::Routine),
+    Submit(planning::Submit),
+    Specify(planning::Specify),
+    Decompose(planning::Decompose),
+
     Move(moves::Move),
     Promote(moves::Promote),
     Schedule(moves::Schedule),
@@ -84,6 +95,11 @@ commands! {
     Heartbeat(work::Heartbeat),
     Finish(work::Finish),
     Complete(work::Complete),
+    RequestReview(gates::RequestReview),
+    Verdict(gates::GiveAVerdict),
+    RequestChanges(gates::RequestChanges),
+    Redo(gates::Redo),
+    Plan(planning::Plan),
     Reclaim(work::Reclaim),
 
     Runs(show::Runs),
@@ -91,6 +107,8 @@ commands! {
     Watch(watch::Watch),
     Tail(watch::Tail),
     Stats(list::Stats),
+    Quota(quota::Quota),
+    Held(quota::Held),
     Assignees(list::Assignees),
     Verifications(list::Verifications),
 

@@ -23,7 +23,12 @@ pub struct Answer {
 impl Answer {
     pub async fn run(self, session: &Session) -> Result<()> {
         let (id, text) = self.words.split()?;
-        send(session, request::Answer { id, text: text.unwrap_or_default(), revision: self.revision }).await
+        show(
+            session,
+            &session
+                .call(request::Answer { id, text: text.unwrap_or_default(), revision: self.revision })
+                .await?,
+        )
     }
 }
 
@@ -40,12 +45,10 @@ pub struct Done {
 
 impl Done {
     pub async fn run(self, session: &Session) -> Result<()> {
-        send(session, request::Answer { id: self.card.id()?, text: "done".into(), revision: self.revision })
-            .await
+        show(session, &session.call(request::Confirm { id: self.card.id()?, revision: self.revision }).await?)
     }
 }
 
-async fn send(session: &Session, answer: request::Answer) -> Result<()> {
-    let answered = session.call(answer).await?;
-    session.show(&answered, || answered.message.clone())
+fn show(session: &Session, answered: &request::Answered) -> Result<()> {
+    session.show(answered, || answered.message.clone())
 }

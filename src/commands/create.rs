@@ -2,7 +2,8 @@
 
 use andon_core::Result;
 use andon_core::card::{Contract, Kind, Status, WorkType};
-use andon_core::request::CreateCard;
+use andon_core::request::{CreateCard, GateOption};
+use andon_core::review::ReviewRule;
 use clap::Args;
 
 use crate::args;
@@ -61,6 +62,15 @@ pub struct Details {
     /// A shell command that must exit 0 in the workspace before it can be done
     #[arg(long, value_name = "COMMAND")]
     pub check: Option<String>,
+    /// The review that it needs before it is done: optional, required or other-provider
+    #[arg(long, value_name = "RULE", num_args = 0..=1, default_missing_value = "required")]
+    pub review: Option<ReviewRule>,
+    /// The agent that must review it
+    #[arg(long, value_name = "NAME")]
+    pub reviewer: Option<String>,
+    /// One of the [resources] in andon.toml, which a run takes with its lease
+    #[arg(long = "resource", visible_alias = "resources", value_name = "NAME,NAME", value_delimiter = ',')]
+    pub resources: Option<Vec<String>>,
     /// The longest that one run may take, such as 30m
     #[arg(long, value_name = "LENGTH", value_parser = args::seconds)]
     pub max_runtime: Option<i64>,
@@ -89,6 +99,21 @@ pub struct Create {
     details: Details,
     #[command(flatten)]
     routing: Routing,
+    /// Make it a gate, which only the person in --to can finish, by approving it
+    #[arg(long)]
+    gate: bool,
+    /// One of a gate's choices that approves. It can be repeated
+    #[arg(long, value_name = "LABEL", requires = "gate")]
+    option: Vec<String>,
+    /// One of a gate's choices that rejects. It can be repeated
+    #[arg(long, value_name = "LABEL", requires = "option")]
+    reject_option: Vec<String>,
+    /// The cards that a gate's rejection reopens [default: its parents]
+    #[arg(long, value_name = "ID,ID", value_delimiter = ',', requires = "gate")]
+    on_reject: Vec<String>,
+    /// Keep it in triage, inert, until `andon submit`
+    #[arg(long)]
+    draft: bool,
     /// Park it in triage, as an idea
     #[arg(long)]
     triage: bool,
@@ -127,6 +152,9 @@ impl Create {
             model,
             outputs,
             check,
+            review,
+            reviewer,
+            resources,
             max_runtime,
             max_retries,
             max_runs,
@@ -143,7 +171,17 @@ impl Create {
             .initial_status
             .filter(|status| *status != Status::Running)
             .or(self.triage.then_some(Status::Triage));
+        let options = |labels: Vec<String>, approves| {
+            labels.into_iter().map(move |label| GateOption { label, approves })
+        };
         let card = CreateCard {
+            gate: self.gate,
+            options: options(self.option, true).chain(options(self.reject_option, false)).collect(),
+            on_reject: self.on_reject,
+            draft: self.draft,
+            resources: resources.unwrap_or_default(),
+            review,
+            reviewer,
             title: self.title,
             board: session.board(),
             assignee: self.to,

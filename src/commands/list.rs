@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use andon_core::budget::Spend;
 use andon_core::card::{Card, Kind, Status};
 use andon_core::error::Attempt;
-use andon_core::request::{GetStats, ListCards, ListMembers, ListVerifications};
+use andon_core::request::{GetSpend, GetStats, ListCards, ListMembers, ListVerifications};
 use andon_core::{Period, Result, limits};
 use clap::{Args, ValueEnum};
 use serde_json::json;
@@ -178,15 +179,40 @@ fn counts(by_status: &std::collections::BTreeMap<Status, i64>) -> String {
     Vec::from_iter(by_status.iter().map(|(status, count)| format!("{count} {status}"))).join(", ")
 }
 
-/// Count cards by status and by assignee
+fn spend_table(what: &str, spends: &std::collections::BTreeMap<String, Spend>) -> String {
+    let row = |(name, spend): (&String, &Spend)| {
+        let cost = match (spend.cost_usd, spend.runs_of_unknown_cost) {
+            (None, _) => "unknown".to_owned(),
+            (Some(cost), 0) => cost.to_string(),
+            (Some(cost), unknown) => format!("{cost}, and {unknown} unknown"),
+        };
+        [
+            name.clone(),
+            spend.runs.to_string(),
+            Period::seconds(spend.seconds).rough().to_string(),
+            render::or_dash(spend.tokens),
+            cost,
+        ]
+    };
+    render::table([what, "RUNS", "TIME", "TOKENS", "COST"], spends.iter().map(row), "")
+}
+
+/// Count cards, and sum what their runs have cost
 #[derive(Args)]
 #[command(after_help = "Example: andon stats --board shop")]
-pub struct Stats {}
+pub struct Stats {
+    /// How far back to sum the cost [default: 30]
+    #[arg(long, value_name = "N")]
+    days: Option<i64>,
+}
 
 impl Stats {
     pub async fn run(self, session: &Session) -> Result<()> {
         let stats = session.call(GetStats { board: session.board() }).await?;
-        session.show(&stats, || {
+        let spend = session.call(GetSpend { board: session.board(), days: self.days }).await?;
+        let mut both = json!(stats);
+        both["spend"] = json!(spend);
+        session.show(&both, || {
             let by_status =
                 stats.by_status.iter().map(|(status, count)| [status.to_string(), count.to_string()]);
             let by_assignee = stats.by_assignee.iter().map(|(name, open)| [name.clone(), counts(open)]);
@@ -197,6 +223,9 @@ impl Stats {
                 render::table(["STATUS", "CARDS"], by_status, "No cards."),
                 render::table(["ASSIGNEE", "OPEN"], by_assignee, ""),
                 oldest.unwrap_or_default(),
+                spend_table("BOARD", &spend.by_board),
+                spend_table("AGENT", &spend.by_agent),
+                spend_table("CARD", &spend.by_card),
             ];
             Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
         })

@@ -4,6 +4,7 @@ use andon_core::ask::Question;
 use andon_core::card::{Card, LinkedCard};
 use andon_core::history::{Attachment, Event, Verification};
 use andon_core::request::CardDetail;
+use andon_core::review::ReviewRule;
 use andon_core::run::Run;
 use andon_core::text;
 
@@ -74,6 +75,14 @@ fn fields(card: &Card) -> String {
         ("board", Some(card.board_slug.clone())),
         ("assignee", Some(or_dash(card.assignee.as_ref()))),
         ("owner", Some(card.owner.clone())),
+        ("gate", card.gate.then(|| format!("for {}", card.owner))),
+        ("draft", card.draft.then(|| "yes".to_owned())),
+        ("review", (card.review != ReviewRule::Optional).then(|| card.review.to_string())),
+        ("reviewer", card.reviewer.clone()),
+        ("outputs", text::filled(Some(card.outputs.join(", ")))),
+        ("check", card.check.clone()),
+        ("resources", text::filled(Some(card.resources.join(", ")))),
+        ("pipeline", card.graph.clone()),
         ("priority", Some(card.priority.to_string())),
         ("kind", Some(card.kind.to_string())),
         ("work type", card.work_type.map(|work| work.to_string())),

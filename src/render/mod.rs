@@ -1,6 +1,7 @@
 //! Output for a terminal. All text passes through here, and none of it can steer the terminal.
 
 pub mod card;
+pub mod pipeline;
 pub mod status;
 
 use std::io::{ErrorKind, Write};

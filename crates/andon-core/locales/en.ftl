@@ -139,3 +139,59 @@ incident-damaged = A stored card is damaged, so nobody is reminded of it: { $fau
 no-route = they have no route; run andon pair { $person }
 setup-unreachable = Nobody will be told when a card waits on { $person }: no route reaches them. Set TELEGRAM_BOT_TOKEN, and run andon pair { $person }.
 setup-no-contact = A request has waited long enough to be escalated, but there is nobody to send a copy to. Name someone as waits.escalate_to in andon.toml. You won't be told this again.
+
+## Gates
+
+why-gate = A gate that waits for { $owner } to approve: { $title }
+gate-reply = “approve”, or “reject” and your reason.
+gate-reply-options = One letter, or “reject” and your reason.
+gate-files = Files: { $names }
+gate-approved = ✅ Approved{ $detail }
+gate-rejected = ↩️ Rejected. The work goes back with your reason, and you will be asked again.
+gate-closed = 🛑 Rejected. There was no work to send back, so the gate is archived and nothing behind it starts.
+
+## Reviews
+
+why-own-work = { $agent } worked on it, and so can't review it.
+why-same-provider = It needs a reviewer from another provider, and { $agent } is not known to be one.
+review-need = Review this work yourself.
+review-nobody = No agent may review it. What its builder says: { $summary }
+review-rounds = It has failed review { $rounds } times. The last reason: { $reason }
+review-reply = “approve” to accept it as it is, or “reject” and what must change.
+review-sent-back = ↩️ Sent back for changes.
+redo-need = Decide how this work should go on.
+redo-reply = What the reviewer should do now.
+
+## Drafts, resources and routines
+
+why-draft = A draft, which nothing touches until it is submitted.
+why-resource-held = It needs “{ $resource }”, which is held by { $holders }.
+why-planners-busy = { $slots } cards are being planned already (kanban.auto_decompose_per_tick).
+routine-skipped = The routine “{ $name }” has been skipped { $count } times in a row. { $reason }
+routine-open = Its card { $id } is still open.
+routine-missed = Andon was not running.
+routine-suspended = Its board is not active.
+
+## Budgets and quota
+
+budget-need = Allow more spending, or archive the card.
+budget-why = { $kind ->
+        [agent] The agent { $name }
+        [board] The board { $name }
+       *[card] This work
+    } has used its budget of { $limit }{ $unit ->
+        [runs] {" "}runs
+        [minutes] {" "}minutes
+        [turns] {" "}turns
+        [tokens] {" "}tokens
+       *[money] {""}
+    }.
+budget-reply = Send “more” to allow as much again.
+why-stopped-budget = A budget that it draws on is used up, and { $id } asks for more.
+why-stopped-provider = { $provider } refuses the agent's credentials, and { $id } asks about that.
+why-quota = { $provider } is out of quota. One card tries it at { $at }, and then the rest follow.
+credentials-need = Mend the credentials of { $agent }.
+credentials-why = Its provider refused them: { $error }
+credentials-reply = Send “done” once they work.
+incident-quota = { $provider } is out of quota, so its agents are paused and no card is charged. The next try is at { $at }. It said: { $evidence }
+incident-quota-over = Resumed: run { $run } got through.

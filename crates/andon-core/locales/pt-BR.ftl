@@ -142,3 +142,59 @@ incident-damaged = Há um cartão danificado, e ninguém será lembrado dele: { 
 no-route = não tem canal; execute andon pair { $person }
 setup-unreachable = Ninguém será avisado quando um cartão esperar por { $person }: não há canal configurado. Defina TELEGRAM_BOT_TOKEN e execute andon pair { $person }.
 setup-no-contact = Um pedido já esperou o bastante para ser escalado, mas não há a quem enviar a cópia. Indique alguém em waits.escalate_to, no andon.toml. Este aviso não se repete.
+
+## Gates
+
+why-gate = Um portão esperando a aprovação de { $owner }: { $title }
+gate-reply = “aprovo”, ou “rejeito” e o motivo.
+gate-reply-options = Uma letra, ou “rejeito” e o motivo.
+gate-files = Arquivos: { $names }
+gate-approved = ✅ Aprovado{ $detail }
+gate-rejected = ↩️ Rejeitado. O trabalho volta com o seu motivo, e vamos perguntar de novo.
+gate-closed = 🛑 Rejeitado. Não havia trabalho a devolver, então o portão foi arquivado e nada avança depois dele.
+
+## Reviews
+
+why-own-work = { $agent } trabalhou nele, então não pode revisá-lo.
+why-same-provider = Precisa de um revisor de outro provedor, e não se sabe se { $agent } é um.
+review-need = Revise este trabalho você mesmo.
+review-nobody = Nenhum agente pode revisá-lo. O que diz quem o fez: { $summary }
+review-rounds = Reprovou na revisão { $rounds } vezes. O último motivo: { $reason }
+review-reply = “aprovo” para aceitá-lo como está, ou “rejeito” e o que precisa mudar.
+review-sent-back = ↩️ Devolvido para alterações.
+redo-need = Decida como este trabalho deve continuar.
+redo-reply = O que o revisor deve fazer agora.
+
+## Drafts, resources and routines
+
+why-draft = Um rascunho, em que nada mexe até ser enviado.
+why-resource-held = Precisa de “{ $resource }”, que está com { $holders }.
+why-planners-busy = Já há { $slots } cartões em planejamento (kanban.auto_decompose_per_tick).
+routine-skipped = A rotina “{ $name }” foi pulada { $count } vezes seguidas. { $reason }
+routine-open = O cartão { $id } dela continua aberto.
+routine-missed = O Andon não estava rodando.
+routine-suspended = O quadro dela não está ativo.
+
+## Budgets and quota
+
+budget-need = Libere mais gastos ou arquive o cartão.
+budget-why = { $kind ->
+        [agent] O agente { $name }
+        [board] O quadro { $name }
+       *[card] Este trabalho
+    } esgotou o orçamento de { $limit }{ $unit ->
+        [runs] {" "}execuções
+        [minutes] {" "}minutos
+        [turns] {" "}turnos
+        [tokens] {" "}tokens
+       *[money] {""}
+    }.
+budget-reply = Envie “mais” para liberar o mesmo tanto de novo.
+why-stopped-budget = Um orçamento de que ele depende acabou, e { $id } pede mais.
+why-stopped-provider = { $provider } recusa as credenciais do agente, e { $id } pergunta sobre isso.
+why-quota = { $provider } está sem cota. Um cartão tenta em { $at }, e depois seguem os outros.
+credentials-need = Corrija as credenciais de { $agent }.
+credentials-why = O provedor as recusou: { $error }
+credentials-reply = Envie “feito” quando funcionarem.
+incident-quota = { $provider } está sem cota, então os agentes dele estão pausados, sem custo para os cartões. A próxima tentativa é em { $at }. Ele disse: { $evidence }
+incident-quota-over = Retomado: a execução { $run } passou.

@@ -142,3 +142,59 @@ incident-damaged = Há um cartão danificado, e ninguém será lembrado dele: { 
 no-route = não tem canal; execute andon pair { $person }
 setup-unreachable = Ninguém será avisado quando um cartão esperar por { $person }: não há canal configurado. Defina TELEGRAM_BOT_TOKEN e execute andon pair { $person }.
 setup-no-contact = Um pedido já esperou o bastante para ser escalado, mas não há a quem enviar a cópia. Indique alguém em waits.escalate_to, no andon.toml. Este aviso não se repete.
+
+## Gates
+
+why-gate = Um controlo à espera da aprovação de { $owner }: { $title }
+gate-reply = “aprovo”, ou “rejeito” e o motivo.
+gate-reply-options = Uma letra, ou “rejeito” e o motivo.
+gate-files = Ficheiros: { $names }
+gate-approved = ✅ Aprovado{ $detail }
+gate-rejected = ↩️ Rejeitado. O trabalho volta atrás com o seu motivo, e voltaremos a perguntar.
+gate-closed = 🛑 Rejeitado. Não havia trabalho a devolver, pelo que o controlo foi arquivado e nada avança depois dele.
+
+## Reviews
+
+why-own-work = { $agent } trabalhou nele, pelo que não o pode rever.
+why-same-provider = Precisa de um revisor de outro fornecedor, e não se sabe se { $agent } o é.
+review-need = Reveja este trabalho.
+review-nobody = Nenhum agente o pode rever. O que diz quem o fez: { $summary }
+review-rounds = Reprovou na revisão { $rounds } vezes. O último motivo: { $reason }
+review-reply = “aprovo” para o aceitar como está, ou “rejeito” e o que tem de mudar.
+review-sent-back = ↩️ Devolvido para alterações.
+redo-need = Decida como este trabalho deve continuar.
+redo-reply = O que o revisor deve fazer agora.
+
+## Drafts, resources and routines
+
+why-draft = Um rascunho, em que nada mexe até ser submetido.
+why-resource-held = Precisa de “{ $resource }”, que está com { $holders }.
+why-planners-busy = Já há { $slots } cartões em planeamento (kanban.auto_decompose_per_tick).
+routine-skipped = A rotina “{ $name }” foi saltada { $count } vezes seguidas. { $reason }
+routine-open = O seu cartão { $id } continua aberto.
+routine-missed = O Andon não estava em execução.
+routine-suspended = O seu quadro não está ativo.
+
+## Budgets and quota
+
+budget-need = Autorize mais gastos, ou arquive o cartão.
+budget-why = { $kind ->
+        [agent] O agente { $name }
+        [board] O quadro { $name }
+       *[card] Este trabalho
+    } esgotou o orçamento de { $limit }{ $unit ->
+        [runs] {" "}execuções
+        [minutes] {" "}minutos
+        [turns] {" "}turnos
+        [tokens] {" "}tokens
+       *[money] {""}
+    }.
+budget-reply = Envie “mais” para autorizar outro tanto.
+why-stopped-budget = Um orçamento de que depende esgotou-se, e { $id } pede mais.
+why-stopped-provider = { $provider } recusa as credenciais do agente, e { $id } pergunta sobre isso.
+why-quota = { $provider } está sem quota. Um cartão tenta em { $at }, e depois seguem os restantes.
+credentials-need = Corrija as credenciais de { $agent }.
+credentials-why = O fornecedor recusou-as: { $error }
+credentials-reply = Envie “feito” quando funcionarem.
+incident-quota = { $provider } está sem quota, pelo que os seus agentes estão em pausa, sem custo para os cartões. A próxima tentativa é em { $at }. Disse: { $evidence }
+incident-quota-over = Retomado: a execução { $run } passou.

@@ -30,6 +30,9 @@ pub struct Question {
 pub struct Choice {
     pub letter: String,
     pub label: String,
+    /// Whether picking it opens a gate. Only a gate's options say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approves: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -182,8 +185,11 @@ fn choice(line: &str) -> Option<Choice> {
     let label =
         ["—", "–", "−", "--", "- ", ":", ")", ". "].iter().find_map(|mark| rest.strip_prefix(mark))?;
     let label = label.trim_start_matches('*').trim();
-    (!label.is_empty())
-        .then(|| Choice { letter: letter.to_ascii_uppercase().to_string(), label: label.to_owned() })
+    (!label.is_empty()).then(|| Choice {
+        letter: letter.to_ascii_uppercase().to_string(),
+        label: label.to_owned(),
+        approves: None,
+    })
 }
 
 fn reply_words(how_to_reply: &str) -> Vec<String> {

@@ -1,8 +1,9 @@
 //! Who may do what. Authority comes from the credential alone: no request names its author.
 
 use crate::board::Board;
-use crate::card::{BlockKind, Card, Status};
+use crate::card::{BlockKind, Card, Kind, Status};
 use crate::member::{DISPATCH, Member, Standing};
+use crate::run::Purpose;
 use crate::settings::Settings;
 use crate::{Error, ErrorKind, Result};
 
@@ -107,6 +108,9 @@ impl Caller {
         if self.is_person() {
             return Ok(());
         }
+        if card.draft && !self.created(card) {
+            return self.must_be_person(&format!("{action} the draft {}", card.id));
+        }
         if rests_with_a_person(card) {
             return self.must_be_person(&format!("{action} {} while it is {}", card.id, card.status));
         }
@@ -141,6 +145,12 @@ impl Caller {
 
     /// Whether the caller may change what a card says, or what it waits for.
     pub fn may_edit(&self, card: &Card) -> Result<()> {
+        if card.gate {
+            return self.may_decide("edit the gate", card);
+        }
+        if card.step == Purpose::Review {
+            return self.must_be_person(&format!("edit {} while it is under review", card.id));
+        }
         if card.ship_now {
             return self.must_be_person(&format!("edit {}, which a person marked ship-now", card.id));
         }
@@ -211,6 +221,9 @@ pub enum Lack {
     Retired,
     Team,
     Capability(String),
+    /// It worked on what it would review.
+    Distance,
+    OtherProvider,
 }
 
 impl std::fmt::Display for Lack {
@@ -218,6 +231,8 @@ impl std::fmt::Display for Lack {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Retired => f.write_str("is retired"),
+            Self::Distance => f.write_str("worked on it, and so can't review it"),
+            Self::OtherProvider => f.write_str("is not known to have another provider than its builders"),
             Self::Team => f.write_str("is not in the team that sees the board"),
             Self::Capability(needed) => write!(f, "lacks the capability \"{needed}\""),
         }
@@ -225,19 +240,24 @@ impl std::fmt::Display for Lack {
 }
 
 pub fn lack(card: &Card, member: &Member, board: &Board, settings: &Settings) -> Option<Lack> {
-    if member.status == Standing::Retired {
-        return Some(Lack::Retired);
-    }
-    if !is_admitted(member, board, settings) {
-        return Some(Lack::Team);
+    if card.kind == Kind::Review && card.builders.contains(&member.name) {
+        return Some(Lack::Distance);
     }
     let missing = card.capability().filter(|needed| !member.human && !member.can(needed));
-    missing.map(|needed| Lack::Capability(needed.to_owned()))
+    lack_of_access(member, board, settings).or(missing.map(|needed| Lack::Capability(needed.to_owned())))
+}
+
+pub fn lack_of_access(member: &Member, board: &Board, settings: &Settings) -> Option<Lack> {
+    match member.status {
+        Standing::Retired => Some(Lack::Retired),
+        _ => (!is_admitted(member, board, settings)).then_some(Lack::Team),
+    }
 }
 
 /// Stops that an agent could otherwise use to lift a limit or to skip a person's look.
 fn rests_with_a_person(card: &Card) -> bool {
     match card.status {
+        _ if card.gate || card.step == Purpose::Review => true,
         Status::Blocked => card.block_kind == Some(BlockKind::Breaker),
         Status::Scheduled => card.scheduled_for.is_none(),
         Status::Review | Status::Done | Status::Archived => true,

@@ -3,6 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::ask::Choice;
+pub use crate::budget::Budget;
+use crate::review::ReviewRule;
+use crate::run::Purpose;
 use crate::settings::Settings;
 use crate::{Error, Period, Result, Time, limits, text};
 
@@ -103,19 +107,6 @@ pub struct Contract {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Budget {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub turns: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tokens: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub minutes: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub wakes: Option<u32>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Card {
     pub id: String,
     pub board_slug: String,
@@ -140,6 +131,26 @@ pub struct Card {
     pub ship_now: bool,
     /// Only its owner can finish it, by approving it.
     pub gate: bool,
+    /// The choices that a gate offers.
+    pub options: Vec<Choice>,
+    /// The cards that a gate's rejection reopens. With none, its parents.
+    pub on_reject: Vec<String>,
+    /// Nothing moves or plans it until it is submitted.
+    pub draft: bool,
+    /// What its next run is for.
+    pub step: Purpose,
+    pub review: ReviewRule,
+    pub reviewer: Option<String>,
+    /// Who has worked on it, or on what it reviews, and so can't review it.
+    pub builders: Vec<String>,
+    /// The named resources that a run takes with its lease.
+    pub resources: Vec<String>,
+    /// For a card that a run filed: the card at the top of that line, whose allowance it spends.
+    pub root: Option<String>,
+    /// The card whose run filed it.
+    pub filed_from: Option<String>,
+    /// The budget or provider that its ask is about. Other cards that need it wait for the answer too.
+    pub ask_scope: Option<String>,
     pub repo: Option<String>,
     /// The workflow that the card is a step of.
     pub graph: Option<String>,
@@ -207,6 +218,35 @@ impl Card {
         self.check.is_some() || !self.outputs.is_empty()
     }
 
+    /// What a claim would start, and for whom. Nothing if the card is not in a queue.
+    pub fn next_run<'a>(&'a self, settings: &'a Settings) -> Option<(Purpose, Option<&'a str>)> {
+        let planner = settings.kanban.orchestrator_profile.as_deref().filter(|_| !self.draft);
+        match (self.status, self.step) {
+            (Status::Ready, _) => Some((Purpose::Work, self.assignee.as_deref())),
+            (Status::Review, Purpose::Review) => Some((Purpose::Review, Some(self.reviewer.as_deref()?))),
+            (Status::Triage, Purpose::Specify | Purpose::Decompose) => Some((self.step, Some(planner?))),
+            (Status::Triage, _) if settings.kanban.auto_decompose => {
+                Some((Purpose::Decompose, Some(planner?)))
+            }
+            _ => None,
+        }
+    }
+
+    /// The agent whose step it is, whatever the card's status.
+    pub fn agent_of_step<'a>(&'a self, settings: &'a Settings) -> Option<&'a str> {
+        match self.step {
+            Purpose::Work => self.assignee.as_deref(),
+            Purpose::Review => self.reviewer.as_deref(),
+            Purpose::Specify | Purpose::Decompose => settings.kanban.orchestrator_profile.as_deref(),
+        }
+    }
+
+    /// Whether the card asks for more of an allowance, which only the word for that grants.
+    pub fn asks_for_more(&self, settings: &Settings) -> bool {
+        self.block_kind == Some(BlockKind::Budget)
+            && (self.runs_are_spent(settings) || self.ask_scope.is_some())
+    }
+
     pub fn is_coding(&self) -> bool {
         self.work_type == Some(WorkType::Coding) || self.capability() == Some("code")
     }
@@ -233,6 +273,9 @@ impl Card {
         limits::at_most("list of skills", &self.skills.join(", "), limits::COMMENT)?;
         limits::optional("check", &self.check, limits::COMMENT)?;
         check_outputs(&self.outputs)?;
+        self.options
+            .iter()
+            .try_for_each(|choice| limits::required("option", &choice.label, limits::LABEL))?;
         limits::optional("workspace", &self.workdir, limits::COMMENT)?;
         for (what, label) in [
             ("tenant", &self.tenant),

@@ -7,15 +7,23 @@ use std::fmt::{self, Display, Formatter};
 use crate::ask::{Ask, TEMPLATE};
 use crate::card::{Card, Contract};
 use crate::history::{Attachment, Comment, Origin};
-use crate::run::Run;
+use crate::member::Member;
+use crate::run::{Purpose, Run};
 
 /// How many comments by agents a briefing holds, newest last. What people wrote is never left out.
 const AGENT_COMMENTS: usize = 50;
+
+const SPEC: &str = r#"{"title": "...", "body": "...", "assignee": "..."}"#;
+const GRAPH: &str =
+    r#"{"cards": [{"id": "a", "title": "...", "body": "...", "assignee": "...", "after": []}]}"#;
 
 pub struct Context<'a> {
     pub card: &'a Card,
     /// The path or URL of the card's repo.
     pub repo: Option<&'a str>,
+    pub purpose: Purpose,
+    /// For a planner, the agents that it can give cards to.
+    pub agents: Vec<Member>,
     pub hand_offs: Vec<HandOff>,
     pub runs: Vec<Run>,
     pub asks: Vec<Ask>,
@@ -49,6 +57,7 @@ impl Display for Context<'_> {
         )?;
         self.comments(f)?;
         section(f, "Attachments", &self.attachments, write_attachment)?;
+        section(f, "Agents", &self.agents, write_agent)?;
         self.protocol(f)
     }
 }
@@ -119,7 +128,29 @@ impl Context<'_> {
         let id = &self.card.id;
         writeln!(f, "\n## Closing this card\n")?;
         writeln!(f, "Before you exit, run one of these. Exiting without one counts as a failure.\n")?;
-        writeln!(f, "- `andon finish {id} --done \"<what you did>\"`")?;
+        match self.purpose {
+            Purpose::Work => writeln!(f, "- `andon finish {id} --done \"<what you did>\"`")?,
+            Purpose::Review => {
+                writeln!(
+                    f,
+                    "You are this card's reviewer. Judge the last attempt above; its files are in inputs/.\n"
+                )?;
+                writeln!(f, "- `andon verdict {id} pass \"<why>\"`")?;
+                writeln!(f, "- `andon verdict {id} fail \"<what must change>\"`")?;
+            }
+            Purpose::Specify => {
+                writeln!(
+                    f,
+                    "You are to rewrite this idea as a spec that an agent can work from, not to do the work.\n"
+                )?;
+                writeln!(f, "- `andon plan {id} FILE`, where FILE holds {SPEC}")?;
+            }
+            Purpose::Decompose => {
+                writeln!(f, "You are to split this card among the agents above, not to do the work.\n")?;
+                writeln!(f, "- `andon plan {id} FILE`, where FILE holds {GRAPH}")?;
+                writeln!(f, "- the same with {SPEC}, if one card is enough")?;
+            }
+        }
         writeln!(f, "- `andon block {id} \"<ask>\"`, when you need a person. Write the ask like this:\n")?;
         TEMPLATE.lines().try_for_each(|line| writeln!(f, "      {line}"))
     }
@@ -191,6 +222,11 @@ fn write_answer(f: &mut Formatter<'_>, ask: &Ask) -> fmt::Result {
     quote(f, &ask.question.need)?;
     writeln!(f, "Answer from {} (person):", ask.answered_by.as_deref().unwrap_or_default())?;
     quote(f, ask.answer.as_deref().unwrap_or_default())
+}
+
+fn write_agent(f: &mut Formatter<'_>, agent: &Member) -> fmt::Result {
+    let description = crate::text::one_line(agent.description.as_deref().unwrap_or("no description"));
+    writeln!(f, "- {}: {description} [{}]", agent.name, agent.capabilities.join(", "))
 }
 
 fn write_attachment(f: &mut Formatter<'_>, attachment: &Attachment) -> fmt::Result {

@@ -6,7 +6,6 @@ use crate::settings::Settings;
 use crate::{Period, Time};
 
 const LONGEST_DELAY: Period = Period::hours(1);
-const QUOTA_DELAY: Period = Period::minutes(5);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Next {
@@ -29,7 +28,11 @@ pub fn after_failure(
         Payer::Host if host_failures > settings.infra_failures.undo_budget.count => Next::Park,
         Payer::Host if outcome == Outcome::HostFailed => Next::Retry(Some(now + settings.kanban.retry_delay)),
         Payer::Host => Next::Retry(None),
-        Payer::Provider => Next::Retry(Some(now + QUOTA_DELAY)),
+        // The provider's pause holds the card, and the run is given back.
+        Payer::Provider => {
+            card.runs_used = (card.runs_used - 1).max(0);
+            Next::Retry(None)
+        }
         Payer::Card => {
             card.failures += 1;
             if card.failures >= card.failure_limit.unwrap_or(settings.kanban.failure_limit) {
@@ -40,6 +43,13 @@ pub fn after_failure(
             Next::Retry(Some(now + delay).filter(|at| *at > now))
         }
     }
+}
+
+/// When a provider that is out of quota is tried again, after so many failed probes.
+pub fn next_probe(reset_at: Option<Time>, probes: i64, now: Time, settings: &Settings) -> Time {
+    let first = settings.kanban.quota_backoff;
+    let backoff = now + first.times(1 << probes.min(20)).min(LONGEST_DELAY.max(first));
+    reset_at.filter(|at| *at > now).map_or(backoff, |at| at.min(now + Period::days(8)))
 }
 
 #[cfg(test)]

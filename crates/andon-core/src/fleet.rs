@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 
 use crate::board::Board;
 use crate::member::Member;
+use crate::run::Purpose;
 use crate::{Period, Time};
 
 /// How often a lane says that it is there.
@@ -20,6 +21,9 @@ pub struct Fleet {
     pub boards: Vec<Board>,
     pub lanes: Vec<Lane>,
     pub slots: Vec<Slot>,
+    pub pauses: Vec<Pause>,
+    /// The scope of each open ask about a budget or a provider, with its card.
+    pub stops: Vec<(String, String)>,
     pub coordinator: Coordinator,
 }
 
@@ -35,7 +39,24 @@ pub struct Lane {
 pub struct Slot {
     pub card_id: String,
     pub agent: String,
+    pub purpose: Purpose,
+    pub claimed_at: Time,
+    /// The folder that it has to itself.
     pub workdir: Option<String>,
+    pub resources: Vec<String>,
+}
+
+/// A provider that is out of quota. None of its agents starts a run, but for one probe at a time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Pause {
+    pub provider: String,
+    pub since: Time,
+    pub probe_at: Time,
+    /// How many probes have failed.
+    pub probes: i64,
+    /// What the provider last said.
+    pub evidence: String,
+    pub told_at: Time,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]

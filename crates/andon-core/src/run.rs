@@ -57,6 +57,12 @@ words! {
     }
 }
 
+impl Purpose {
+    pub fn is_planning(self) -> bool {
+        matches!(self, Self::Specify | Self::Decompose)
+    }
+}
+
 /// An amount of US dollars, kept in millionths so that sums are exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(from = "f64", into = "f64")]

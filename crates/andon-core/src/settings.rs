@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, de};
 
+use crate::budget::Budget;
 use crate::card::BlockKind;
 use crate::catalog::Language;
 use crate::error::unreadable;
@@ -34,6 +35,8 @@ pub struct Settings {
     pub agents: BTreeMap<Name, Agent>,
     /// The repos that coding cards may name, each with its path or URL.
     pub repos: BTreeMap<String, String>,
+    /// Scarce things that cards take with their lease, each with how many there are.
+    pub resources: BTreeMap<Name, i64>,
     /// The system's time zone. Whoever loads the settings fills it in.
     #[serde(skip)]
     pub zone: Zone,
@@ -202,6 +205,21 @@ pub struct Kanban {
     pub workspace_retention: Period,
     /// Whether the store, the settings and the lane's secrets are hidden from workers, where the system allows.
     pub isolate_workers: bool,
+    /// The agent that specifies and decomposes triage cards.
+    pub orchestrator_profile: Option<Name>,
+    pub auto_decompose: bool,
+    /// How many cards are planned at once.
+    pub auto_decompose_per_tick: i64,
+    /// The agent that gets the cards that name none.
+    pub default_assignee: Option<Name>,
+    /// How long a line of cards, each filed by a run of the one before, may be.
+    pub max_depth: i64,
+    /// How many cards the runs of one card may file.
+    pub max_fan_out: i64,
+    /// The first pause of a provider that names no reset time. It doubles, up to an hour.
+    pub quota_backoff: Period,
+    /// The time over which an agent's or a board's budget is counted.
+    pub budget_window: Period,
 }
 
 impl Default for Kanban {
@@ -222,6 +240,14 @@ impl Default for Kanban {
             check_timeout: Period::minutes(10),
             workspace_retention: Period::days(7),
             isolate_workers: true,
+            orchestrator_profile: None,
+            auto_decompose: true,
+            auto_decompose_per_tick: 3,
+            default_assignee: None,
+            max_depth: 4,
+            max_fan_out: 20,
+            quota_backoff: Period::minutes(1),
+            budget_window: Period::days(1),
         }
     }
 }
@@ -230,6 +256,7 @@ impl Default for Kanban {
 #[serde(default, deny_unknown_fields)]
 pub struct BoardSettings {
     pub waits: BoardWaits,
+    pub budget: Option<Budget>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -266,6 +293,7 @@ pub struct Agent {
     pub lead: Option<bool>,
     pub capabilities: Option<Vec<Name>>,
     pub max_in_progress: Option<i64>,
+    pub budget: Option<Budget>,
 }
 
 impl Agent {
@@ -341,6 +369,12 @@ impl Settings {
             ("kanban.max_runtime", Some(kanban.max_runtime.as_seconds())),
             ("kanban.max_idle", Some(kanban.max_idle.as_seconds())),
             ("kanban.check_timeout", Some(kanban.check_timeout.as_seconds())),
+            ("kanban.auto_decompose_per_tick", Some(kanban.auto_decompose_per_tick)),
+            ("kanban.max_depth", Some(kanban.max_depth)),
+            ("kanban.max_fan_out", Some(kanban.max_fan_out)),
+            ("kanban.quota_backoff", Some(kanban.quota_backoff.as_seconds())),
+            ("kanban.budget_window", Some(kanban.budget_window.as_seconds())),
+            ("a resource's capacity", self.resources.values().copied().min()),
             ("kanban.lease", Some(kanban.lease.as_seconds())),
             (
                 "kanban.dispatch_stale_timeout_seconds",
@@ -390,6 +424,21 @@ impl Settings {
     pub fn awake_from(&self, person: &str, at: Time) -> Time {
         let hours = self.people.get(person).and_then(|person| person.quiet_hours).or(self.waits.quiet_hours);
         hours.map_or(at, |hours| hours.awake_from(at, self.zone_of(person)))
+    }
+
+    /// Whose models an agent uses, if that is known.
+    pub fn provider_of(&self, agent: &str) -> Option<&str> {
+        let agent = self.agents.get(agent)?;
+        agent.provider.as_deref().or(match agent.runtime() {
+            "claude-code" => Some("anthropic"),
+            "codex" => Some("openai"),
+            _ => None,
+        })
+    }
+
+    /// The name under which an agent's quota is shared. One with no known provider has its own.
+    pub fn account_of<'a>(&'a self, agent: &'a str) -> &'a str {
+        self.provider_of(agent).unwrap_or(agent)
     }
 
     /// How many runs one agent may have at once, if that is limited.

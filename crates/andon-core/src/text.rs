@@ -62,6 +62,14 @@ pub fn without_ids(text: &str, language: Language) -> String {
     text.split_inclusive(|c| !in_word(c)).map(replace).collect()
 }
 
+/// The text as one word for a shell, which reads nothing in it.
+pub fn shell_word(text: &str) -> String {
+    match !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', "'\\''")),
+    }
+}
+
 /// Trimmed text, or nothing if it is blank.
 pub fn filled(text: Option<String>) -> Option<String> {
     text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())

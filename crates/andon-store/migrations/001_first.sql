@@ -82,6 +82,17 @@ CREATE TABLE cards (
     needs TEXT,
     ship_now BIGINT NOT NULL,
     gate BIGINT NOT NULL,
+    options TEXT NOT NULL,
+    on_reject TEXT NOT NULL,
+    draft BIGINT NOT NULL,
+    step TEXT NOT NULL,
+    review TEXT NOT NULL,
+    reviewer TEXT REFERENCES members,
+    builders TEXT NOT NULL,
+    resources TEXT NOT NULL,
+    root TEXT,
+    filed_from TEXT,
+    ask_scope TEXT,
     repo TEXT,
     graph TEXT,
     node TEXT,
@@ -120,6 +131,9 @@ CREATE TABLE cards (
 CREATE INDEX cards_by_status ON cards (status, place, board_slug);
 CREATE INDEX cards_by_assignee ON cards (status, assignee, place, board_slug);
 CREATE INDEX cards_by_key ON cards (idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX cards_by_root ON cards (root) WHERE root IS NOT NULL;
+CREATE INDEX cards_by_graph ON cards (graph) WHERE graph IS NOT NULL;
+CREATE INDEX cards_by_ask_scope ON cards (ask_scope) WHERE ask_scope IS NOT NULL;
 CREATE INDEX cards_to_wake ON cards (scheduled_for) WHERE scheduled_for IS NOT NULL AND archived_from IS NULL;
 CREATE INDEX cards_to_retry ON cards (retry_at) WHERE retry_at IS NOT NULL;
 
@@ -187,6 +201,7 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_card ON runs (card_id, id);
 CREATE UNIQUE INDEX one_open_run_per_card ON runs (card_id) WHERE finished_at IS NULL;
+CREATE INDEX runs_by_time ON runs (claimed_at);
 CREATE INDEX runs_to_expire ON runs (lease_until) WHERE finished_at IS NULL;
 CREATE INDEX runs_ended_by_hosts ON runs (finished_at) WHERE outcome IN ('lost', 'interrupted', 'host_failed');
 CREATE INDEX runs_with_slots ON runs (slot_until) WHERE slot_until IS NOT NULL;
@@ -248,6 +263,41 @@ CREATE TABLE imports (
     source_at BIGINT NOT NULL,
     source_events BIGINT NOT NULL,
     last_event BIGINT NOT NULL
+);
+
+CREATE TABLE routines (
+    name TEXT PRIMARY KEY,
+    cron TEXT NOT NULL,
+    time_zone TEXT,
+    pipeline TEXT NOT NULL,
+    owner TEXT NOT NULL REFERENCES members,
+    next_at BIGINT,
+    last_cards TEXT NOT NULL,
+    skips BIGINT NOT NULL
+);
+CREATE INDEX routines_due ON routines (next_at);
+
+CREATE TABLE occurrences (
+    routine TEXT NOT NULL REFERENCES routines ON DELETE CASCADE,
+    due_at BIGINT NOT NULL,
+    ran BIGINT NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (routine, due_at)
+);
+
+-- A person has allowed a budget again, so only the runs after this one count against it.
+CREATE TABLE grants (
+    scope TEXT PRIMARY KEY,
+    after_run BIGINT NOT NULL
+);
+
+CREATE TABLE pauses (
+    provider TEXT PRIMARY KEY,
+    since BIGINT NOT NULL,
+    probe_at BIGINT NOT NULL,
+    probes BIGINT NOT NULL,
+    evidence TEXT NOT NULL,
+    told_at BIGINT NOT NULL
 );
 
 -- One row for each open card that is not running.

@@ -10,12 +10,14 @@ use serde_json::json;
 
 use crate::db::Stored;
 use crate::flow::{self, QUEUE};
+use crate::ops::routines;
 use crate::tx::Tx;
 
 /// Every timer that the store keeps.
 const TIMERS: &str = "
     SELECT min(lease_until) AS at FROM runs WHERE finished_at IS NULL AND lease_until > $1
     UNION ALL SELECT min(slot_until) FROM runs WHERE slot_until > $1
+    UNION ALL SELECT min(next_at) FROM routines WHERE next_at > $1
     UNION ALL SELECT min(retry_at) FROM cards WHERE retry_at > $1
     UNION ALL SELECT min(scheduled_for) FROM cards WHERE scheduled_for > $1 AND archived_from IS NULL";
 
@@ -32,6 +34,7 @@ pub(crate) fn sweep(tx: &Tx) -> Result<i64> {
     let tx = &tx.as_board();
     let expired = expire_leases(tx)?;
     wake_scheduled(tx)?;
+    routines::fire_due(tx)?;
     let freed = tx.execute("UPDATE runs SET slot_until = NULL WHERE slot_until <= $1", params![tx.now])?;
     let retried = tx.execute(
         "UPDATE cards SET status_since = retry_at, retry_at = NULL WHERE retry_at <= $1",
@@ -64,7 +67,7 @@ pub(crate) fn expire(tx: &Tx, run: &mut Stored<Run>) -> Result<()> {
         Outcome::TimedOut => format!("The run passed its limit of {}.", run.deadline - run.claimed_at),
         _ => format!("The lease of {} ran out with no heartbeat.", Period::seconds(run.lease_seconds)),
     };
-    flow::fail(tx, run, outcome, error)
+    flow::fail(tx, run, outcome, error, None)
 }
 
 fn wake_scheduled(tx: &Tx) -> Result<()> {

@@ -82,17 +82,45 @@ pub(crate) fn held_behind(tx: &Tx, card: &Card) -> Result<i64> {
     Ok(tx.value(sql, params![card.id])?.unwrap_or(0))
 }
 
+/// An unapproved gate among the cards that this one waits for, however far up.
+pub(crate) fn gate_above(tx: &Tx, card_id: &str) -> Result<Option<String>> {
+    let sql = format!(
+        "WITH RECURSIVE above (id, gate) AS (
+             SELECT id, gate FROM links JOIN cards ON cards.id = parent WHERE child = $1 AND {HOLDS_CHILD}
+             UNION SELECT cards.id, cards.gate FROM above JOIN links ON child = above.id JOIN cards ON cards.id = parent
+             WHERE {HOLDS_CHILD})
+         SELECT id FROM above WHERE gate = 1 LIMIT 1"
+    );
+    tx.value(&sql, params![card_id])
+}
+
 pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {
-    let slots = tx.query(
-        "SELECT card_id, agent_name, (SELECT workdir FROM cards WHERE cards.id = runs.card_id AND worktree = 0)
-         FROM runs WHERE slot_until > $1",
-        params![tx.now],
-    )?;
     Ok(Fleet {
         members: tx.roster()?,
         boards: tx.all("", &[])?,
         lanes: tx.all("ORDER BY name", &[])?,
-        slots: slots.into_iter().map(|(card_id, agent, workdir)| Slot { card_id, agent, workdir }).collect(),
+        slots: slots(tx)?,
+        pauses: tx.all("ORDER BY provider", &[])?,
+        stops: tx.query(
+            "SELECT ask_scope, id FROM cards WHERE ask_scope IS NOT NULL AND archived_from IS NULL",
+            &[],
+        )?,
         coordinator: leader::coordinator(tx)?,
     })
+}
+
+fn slots(tx: &Tx) -> Result<Vec<Slot>> {
+    let sql = "SELECT card_id, agent_name, purpose, claimed_at,
+                      CASE WHEN purpose = 'work' AND worktree = 0 THEN workdir END,
+                      CASE WHEN purpose = 'work' THEN resources ELSE '[]' END
+               FROM runs JOIN cards ON cards.id = card_id WHERE slot_until > $1";
+    let slot = |(card_id, agent, purpose, claimed_at, workdir, resources)| Slot {
+        card_id,
+        agent,
+        purpose,
+        claimed_at,
+        workdir,
+        resources,
+    };
+    Ok(tx.query(sql, params![tx.now])?.into_iter().map(slot).collect())
 }

@@ -3,11 +3,12 @@
 use andon_core::ask::Ask;
 use andon_core::board::Board;
 use andon_core::card::{Card, LinkedCard};
-use andon_core::fleet::Lane;
+use andon_core::fleet::{Lane, Pause};
 use andon_core::history::{Attachment, Comment, Event, Verification};
 use andon_core::ladder::Watch;
 use andon_core::member::{Member, Token};
 use andon_core::notice::{Incident, Panel, Subscription};
+use andon_core::routine::{Occurrence, Routine};
 use andon_core::run::Run;
 
 record!(Board in "boards" [slug]
@@ -15,7 +16,8 @@ record!(Board in "boards" [slug]
 
 record!(Card in "cards" [id]
     board_slug, title, body, contract, status, priority, assignee, owner, created_by, tenant, project_slug,
-    feature_slug, kind, work_type, needs, ship_now, gate, repo, graph, node, rounds, session_id, skills, model, goal,
+    feature_slug, kind, work_type, needs, ship_now, gate, options, on_reject, draft, step, review, reviewer,
+    builders, resources, root, filed_from, ask_scope, repo, graph, node, rounds, session_id, skills, model, goal,
     workdir, branch, worktree, outputs, check, idempotency_key, scheduled_for, retry_at, block_kind, block_reason, result, failures,
     failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, created_at,
     started_at, completed_at, updated_at);
@@ -53,3 +55,9 @@ record!(Subscription in "subscriptions" [id]
 record!(Incident in "incidents" [id] cause, message, opened_at, ends_at);
 
 record!(Panel in "panels" [person] chat, message_id, text, wanted);
+
+record!(Routine in "routines" [name] cron, time_zone, pipeline, owner, next_at, last_cards, skips);
+
+record!(Occurrence in "occurrences" [routine, due_at] ran, detail);
+
+record!(Pause in "pauses" [provider] since, probe_at, probes, evidence, told_at);

@@ -101,6 +101,13 @@ impl<'a> Tx<'a> {
         self.execute("RELEASE part", &[]).map(|_| result)
     }
 
+    /// Does something only to see whether it can be done.
+    pub fn rehearse<T>(&self, part: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.execute("SAVEPOINT rehearsal", &[])?;
+        let result = part()?;
+        self.batch("ROLLBACK TO rehearsal; RELEASE rehearsal").map(|()| result)
+    }
+
     pub fn after_refusal(&self) -> Result<()> {
         self.effects.announce.set(false);
         self.effects.kept.take().iter().try_for_each(|event| self.append(event).map(drop))

@@ -4,6 +4,7 @@
 //! into the [`Condition`] that people read. Every open card has a live lease or at least one cause.
 
 mod alerts;
+mod queue;
 mod wording;
 
 pub use alerts::{Alert, alert};
@@ -12,19 +13,22 @@ use utoipa::ToSchema;
 
 use crate::Time;
 use crate::ask::Ask;
-use crate::authority::{self, Lack};
+use crate::authority::Lack;
 use crate::board::Board;
+use crate::budget::Scope;
 use crate::card::{BlockKind, Card, LinkedCard, Status};
-use crate::fleet::{Fleet, Slot};
+use crate::fleet::{Fleet, Pause, Slot};
 use crate::ladder::Watch;
-use crate::member::{Member, Standing};
+use crate::member::Member;
 use crate::run::Run;
 use crate::settings::Settings;
 
 words! {
     pub enum ConditionKind as "condition" {
         Ask = "ask",
+        Gate = "gate",
         Budget = "budget",
+        Quota = "quota",
         Breaker = "breaker",
         Hold = "hold",
         Triage = "triage",
@@ -82,6 +86,13 @@ pub struct Facts<'a> {
     pub now: Time,
 }
 
+impl<'a> Facts<'a> {
+    /// The agent whose turn it is.
+    pub fn agent(&self) -> Option<&'a str> {
+        self.card.next_run(self.settings).map_or(self.card.assignee.as_deref(), |(_, agent)| agent)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Cause<'a> {
     Ask(&'a Ask),
@@ -90,6 +101,7 @@ pub enum Cause<'a> {
     Hold,
     /// In `todo` with no parent to wait for, as a card imported without its links is.
     Unreleased,
+    Draft,
     Triage,
     Review,
     ScheduledFor(Time),
@@ -108,6 +120,12 @@ pub enum Cause<'a> {
     FleetFull,
     AgentFull(i64),
     WorkdirHeld(&'a Slot),
+    /// A resource, and the runs that have all of it.
+    ResourceHeld(&'a str, Vec<&'a Slot>),
+    PlannersBusy,
+    OutOfQuota(&'a Pause),
+    /// Another card asks about a budget or a provider that this one needs too.
+    Stopped(Scope<'a>, &'a str),
     Queued,
     LeaseExpired(Time),
     Suspended,
@@ -131,11 +149,13 @@ pub fn causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
     if !facts.board.is_active() {
         causes.push(Cause::Suspended);
     }
-    if card.status == Status::Ready && causes.is_empty() {
+    if card.next_run(facts.settings).is_some() && causes.is_empty() {
         causes.push(Cause::Queued);
     }
     if !facts.fleet.coordinator.present && causes.iter().any(|cause| cause.ladder(facts).is_some()) {
-        let overdue = causes.iter().any(|cause| cause.timer().is_some_and(|at| at <= now));
+        let overdue = causes
+            .iter()
+            .any(|cause| !matches!(cause, Cause::OutOfQuota(_)) && cause.timer().is_some_and(|at| at <= now));
         causes.push(Cause::NoCoordinator { overdue });
     }
     causes
@@ -147,12 +167,15 @@ pub fn conditions(facts: &Facts) -> Vec<Condition> {
 
 fn own_causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
     let card = facts.card;
-    let spent = card.runs_are_spent(facts.settings);
+    let (spent, is_queued) = (card.runs_are_spent(facts.settings), card.next_run(facts.settings).is_some());
     let cause = match (card.status, facts.ask) {
         (Status::Blocked, _) if spent && card.block_kind == Some(BlockKind::Budget) => Cause::RunsSpent,
         (_, Some(ask)) => Cause::Ask(ask),
         (Status::Blocked, _) if card.block_kind == Some(BlockKind::Breaker) => Cause::Breaker,
         (Status::Blocked, _) => Cause::Hold,
+        (Status::Triage, _) if card.draft => Cause::Draft,
+        (Status::Triage | Status::Review | Status::Ready, _) if is_queued && spent => Cause::RunsSpent,
+        (Status::Triage | Status::Review | Status::Ready, _) if is_queued => return queue::causes(facts),
         (Status::Triage, _) => Cause::Triage,
         (Status::Review, _) => Cause::Review,
         (Status::Scheduled, _) => card.scheduled_for.map_or(Cause::Parked, Cause::ScheduledFor),
@@ -160,45 +183,9 @@ fn own_causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
             Cause::LeaseExpired(facts.run.map_or(card.status_since, |run| run.lease_until))
         }
         (Status::Todo, _) if facts.parents.is_empty() => Cause::Unreleased,
-        (Status::Ready, _) if spent => Cause::RunsSpent,
-        (Status::Ready, _) => return queue_causes(facts),
-        (Status::Todo | Status::Done | Status::Archived, _) => return Vec::new(),
+        (Status::Todo | Status::Ready | Status::Done | Status::Archived, _) => return Vec::new(),
     };
     vec![cause]
-}
-
-/// What stands between a ready card and its next run.
-fn queue_causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
-    let Facts { card, fleet, settings, now, .. } = *facts;
-    let mut causes = Vec::from_iter(assignee_cause(facts));
-    causes.extend(card.retry_at.filter(|at| *at > now).map(Cause::Retry));
-    if fleet.slots.iter().any(|slot| slot.card_id == card.id) {
-        causes.push(Cause::Stopping);
-    } else if card.workdir.is_some() && !card.worktree {
-        causes.extend(fleet.slots.iter().find(|slot| slot.workdir == card.workdir).map(Cause::WorkdirHeld));
-    }
-    if fleet.slots.len() as i64 >= settings.kanban.max_in_progress {
-        causes.push(Cause::FleetFull);
-    } else if let Some(agent) = &card.assignee {
-        let taken = fleet.slots.iter().filter(|slot| slot.agent == *agent).count() as i64;
-        causes.extend(settings.slots_of(agent).filter(|most| taken >= *most).map(Cause::AgentFull));
-    }
-    causes
-}
-
-fn assignee_cause<'a>(facts: &Facts<'a>) -> Option<Cause<'a>> {
-    let Some(name) = &facts.card.assignee else {
-        return Some(Cause::Unassigned);
-    };
-    let Some(agent) = facts.fleet.member(name) else {
-        return Some(Cause::Unfit(Lack::Retired));
-    };
-    match authority::lack(facts.card, agent, facts.board, facts.settings) {
-        Some(lack) => Some(Cause::Unfit(lack)),
-        None if agent.status == Standing::Paused => Some(Cause::Paused),
-        None if !facts.fleet.is_served(agent, facts.now) => Some(Cause::NoLane(agent)),
-        None => None,
-    }
 }
 
 impl Cause<'_> {
@@ -209,7 +196,10 @@ impl Cause<'_> {
 
     /// Whether it holds every card of the same agent, so that a claim need not look at the others.
     pub fn holds_the_agent(&self) -> bool {
-        matches!(self, Self::FleetFull | Self::AgentFull(_) | Self::Paused)
+        matches!(
+            self,
+            Self::FleetFull | Self::AgentFull(_) | Self::Paused | Self::OutOfQuota(_) | Self::PlannersBusy
+        ) || matches!(self, Self::Stopped(Scope::Agent(_) | Scope::Provider(_), _))
     }
 
     /// Whether it lasts until a person acts.
@@ -219,6 +209,7 @@ impl Cause<'_> {
             Self::Stopping | Self::FleetFull | Self::AgentFull(_) | Self::WorkdirHeld(_) | Self::Queued => {
                 false
             }
+            Self::ResourceHeld(..) | Self::PlannersBusy | Self::OutOfQuota(_) => false,
             Self::NoCoordinator { overdue } => *overdue,
             _ => true,
         }
@@ -228,6 +219,7 @@ impl Cause<'_> {
     fn timer(&self) -> Option<Time> {
         match self {
             Self::ScheduledFor(at) | Self::Retry(at) | Self::LeaseExpired(at) => Some(*at),
+            Self::OutOfQuota(pause) => Some(pause.probe_at),
             _ => None,
         }
     }
@@ -256,11 +248,14 @@ impl Cause<'_> {
     pub fn kind(&self, facts: &Facts) -> ConditionKind {
         match self {
             Self::Ask(_) if facts.card.block_kind == Some(BlockKind::Budget) => ConditionKind::Budget,
+            Self::Ask(_) if facts.card.gate => ConditionKind::Gate,
             Self::Ask(_) => ConditionKind::Ask,
+            Self::OutOfQuota(_) | Self::Stopped(Scope::Provider(_), _) => ConditionKind::Quota,
+            Self::Stopped(..) => ConditionKind::Budget,
             Self::RunsSpent => ConditionKind::Budget,
             Self::Breaker => ConditionKind::Breaker,
             Self::Hold | Self::Unreleased => ConditionKind::Hold,
-            Self::Triage => ConditionKind::Triage,
+            Self::Draft | Self::Triage => ConditionKind::Triage,
             Self::Review => ConditionKind::Review,
             Self::ScheduledFor(_) | Self::Parked => ConditionKind::Scheduled,
             Self::Parent(_) => ConditionKind::Dependency,
@@ -271,8 +266,10 @@ impl Cause<'_> {
             Self::NoLane(_) => ConditionKind::NoLane,
             Self::Retry(_) => ConditionKind::Retry,
             Self::Stopping => ConditionKind::Stopping,
-            Self::FleetFull | Self::AgentFull(_) => ConditionKind::Capacity,
-            Self::WorkdirHeld(_) => ConditionKind::Resource,
+            Self::FleetFull | Self::AgentFull(_) | Self::PlannersBusy => ConditionKind::Capacity,
+            Self::WorkdirHeld(_) | Self::ResourceHeld(..) => ConditionKind::Resource,
+            Self::Queued if facts.card.status == Status::Review => ConditionKind::Review,
+            Self::Queued if facts.card.status == Status::Triage => ConditionKind::Triage,
             Self::Queued => ConditionKind::Queued,
             Self::LeaseExpired(_) => ConditionKind::LeaseExpired,
             Self::Suspended => ConditionKind::Suspended,
@@ -283,16 +280,15 @@ impl Cause<'_> {
     pub fn condition(&self, facts: &Facts) -> Condition {
         let card = facts.card;
         let waiting_on = match self {
-            Self::Queued | Self::Stopping | Self::AgentFull(_) => {
-                card.assignee.as_ref().unwrap_or(&card.owner)
-            }
+            Self::Queued | Self::Stopping | Self::AgentFull(_) => facts.agent().unwrap_or(&card.owner),
             Self::WorkdirHeld(slot) => &slot.agent,
+            Self::ResourceHeld(_, holders) => holders.first().map_or(&card.owner, |slot| &slot.agent),
             _ => &card.owner,
         };
         Condition {
             kind: self.kind(facts),
             since: self.since(facts),
-            waiting_on: waiting_on.clone(),
+            waiting_on: waiting_on.to_owned(),
             next_alert_at: self.next_alert(facts),
             message: wording::message(self, facts),
             fix: wording::fix(self, facts),

@@ -3,7 +3,8 @@
 use super::{Cause, Condition, Facts};
 use crate::ask::Question;
 use crate::authority::Lack;
-use crate::card::BlockKind;
+use crate::budget::Scope;
+use crate::card::{BlockKind, Status};
 use crate::member::EXTERNAL;
 use crate::{Time, text};
 
@@ -11,10 +12,11 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
     let Facts { card, board, settings, .. } = *facts;
     let language = settings.language;
     let owner = card.owner.as_str();
-    let agent = card.assignee.as_deref().unwrap_or_default();
+    let agent = facts.agent().unwrap_or_default();
     let reason = || brief(card.block_reason.as_deref().unwrap_or_default());
     let local = |at: &Time| at.local(settings.zone_of(owner));
     let sentence = match cause {
+        Cause::Ask(_) if card.gate => say!(language, "why-gate", owner = owner, title = brief(&card.title)),
         Cause::Ask(ask) => say!(language, "why-ask", owner = owner, need = need(&ask.question)),
         Cause::RunsSpent => say!(language, "why-runs-spent", runs = card.run_allowance(settings)),
         Cause::Breaker => say!(language, "why-breaker", reason = reason()),
@@ -41,6 +43,23 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
         Cause::Unfit(Lack::Capability(needed)) => {
             say!(language, "why-incapable", agent = agent, capability = needed)
         }
+        Cause::Unfit(Lack::Distance) => say!(language, "why-own-work", agent = agent),
+        Cause::Unfit(Lack::OtherProvider) => say!(language, "why-same-provider", agent = agent),
+        Cause::Draft => say!(language, "why-draft"),
+        Cause::ResourceHeld(name, holders) => {
+            let ids = Vec::from_iter(holders.iter().map(|slot| format!("{} ({})", slot.card_id, slot.agent)));
+            say!(language, "why-resource-held", resource = *name, holders = ids.join(", "))
+        }
+        Cause::PlannersBusy => {
+            say!(language, "why-planners-busy", slots = settings.kanban.auto_decompose_per_tick)
+        }
+        Cause::OutOfQuota(pause) => {
+            say!(language, "why-quota", provider = &pause.provider, at = local(&pause.probe_at))
+        }
+        Cause::Stopped(Scope::Provider(name), id) => {
+            say!(language, "why-stopped-provider", provider = *name, id = *id)
+        }
+        Cause::Stopped(_, id) => say!(language, "why-stopped-budget", id = *id),
         Cause::Paused => say!(language, "why-paused", agent = agent),
         Cause::NoLane(_) => say!(language, "why-no-lane", agent = agent),
         Cause::Retry(at) => say!(language, "why-retry", at = local(at)),
@@ -63,8 +82,23 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
 pub(super) fn fix(cause: &Cause, facts: &Facts) -> String {
     let Facts { card, board, settings, .. } = *facts;
     let id = &card.id;
-    let agent = card.assignee.as_deref().unwrap_or_default();
+    let agent = facts.agent().unwrap_or_default();
     match cause {
+        Cause::Ask(ask) if card.gate => {
+            let approving = ask.question.options.iter().find(|choice| choice.approves == Some(true));
+            format!(
+                "andon approve {id}{}",
+                approving.map(|choice| format!(" --option {}", choice.letter)).unwrap_or_default()
+            )
+        }
+        Cause::Draft => format!("andon submit {id}"),
+        Cause::ResourceHeld(_, holders) => {
+            format!("andon reclaim {}", holders.first().map_or(id, |slot| &slot.card_id))
+        }
+        Cause::OutOfQuota(pause) => format!("andon quota --resume {}", text::shell_word(&pause.provider)),
+        Cause::Stopped(_, asking) => format!("andon explain {asking}"),
+        Cause::Unfit(_) if card.status == Status::Review => format!("andon edit {id} --reviewer AGENT"),
+        Cause::Unfit(_) if card.status == Status::Triage => format!("andon promote {id}"),
         Cause::Ask(ask) => format!("andon answer {id} {}", sample_answer(&ask.question)),
         Cause::RunsSpent => {
             format!("andon edit {id} --max-runs {}", card.runs_used + settings.kanban.max_runs)
@@ -85,7 +119,9 @@ pub(super) fn fix(cause: &Cause, facts: &Facts) -> String {
         }
         Cause::NoLane(_) | Cause::Queued => format!("andon claim --agent {agent} --task {id}"),
         Cause::Stopping => format!("andon log {id}"),
-        Cause::FleetFull | Cause::AgentFull(_) => format!("andon edit {id} --priority {}", card.priority + 1),
+        Cause::FleetFull | Cause::AgentFull(_) | Cause::PlannersBusy => {
+            format!("andon edit {id} --priority {}", card.priority + 1)
+        }
         Cause::WorkdirHeld(slot) => format!("andon reclaim {}", slot.card_id),
         Cause::LeaseExpired(_) => format!("andon reclaim {id}"),
         Cause::Suspended if board.archived => format!("andon boards unarchive {}", board.slug),

@@ -1,8 +1,10 @@
 //! Operations that file, read and edit cards.
 
+use super::GateOption;
 use crate::ask::Ask;
 use crate::card::{Card, Contract, Kind, LinkedCard, Status, WorkType};
 use crate::history::{Attachment, Comment, Event, Verification};
+use crate::review::ReviewRule;
 use crate::run::{Metadata, Run};
 
 requests! {
@@ -53,6 +55,15 @@ requests! {
         /// The cards that must be done first.
         pub deps: Vec<String>,
         pub ship_now: bool,
+        /// Make it a gate. `assignee` then names its person.
+        pub gate: bool,
+        pub options: Vec<GateOption>,
+        pub on_reject: Vec<String>,
+        /// File it in triage, inert until it is submitted.
+        pub draft: bool,
+        pub review: Option<ReviewRule>,
+        pub reviewer: Option<String>,
+        pub resources: Vec<String>,
         /// Start in `triage` or `blocked` rather than in the queue.
         pub status: Option<Status>,
         /// A second request with the same key on the same board gets the first card back.
@@ -93,6 +104,9 @@ requests! {
         pub needs: Option<String>,
         pub repo: Option<String>,
         pub model: Option<String>,
+        pub review: Option<ReviewRule>,
+        pub reviewer: Option<String>,
+        pub resources: Option<Vec<String>>,
         pub outputs: Option<Vec<String>>,
         pub check: Option<String>,
         pub ship_now: Option<bool>,

@@ -6,9 +6,12 @@ mod declare;
 mod boards;
 mod cards;
 mod files;
+mod gates;
 mod import;
+mod money;
 mod moves;
 mod notify;
+mod plans;
 mod roster;
 mod runs;
 mod views;
@@ -16,9 +19,12 @@ mod views;
 pub use boards::*;
 pub use cards::*;
 pub use files::*;
+pub use gates::*;
 pub use import::*;
+pub use money::*;
 pub use moves::*;
 pub use notify::*;
+pub use plans::*;
 pub use roster::*;
 pub use runs::*;
 pub use views::*;
@@ -49,10 +55,25 @@ operations! {
     Write  "/cards/{id}/block"             Block -> CardReply;
     Write  "/cards/{id}/unblock"           Unblock -> Unblocked;
     Write  "/cards/{id}/answer"            Answer -> Answered;
+    Write  "/cards/{id}/done"              Confirm -> Answered;
     Write  "/cards/{id}/snooze"            Snooze -> CardReply;
     Write  "/cards/{id}/release"           Release -> CardReply;
     Write  "/cards/{id}/archive"           Archive -> CardReply;
     Write  "/cards/{id}/unarchive"         Unarchive -> CardReply;
+
+    Write  "/cards/{id}/approve"           Approve -> Answered;
+    Write  "/cards/{id}/reject"            Reject -> Answered;
+    Write  "/cards/{id}/waive"             Waive -> CardReply;
+    Write  "/cards/{id}/verdict"           GiveVerdict -> CardReply;
+    Write  "/cards/{id}/redo"              Redo -> Redone;
+
+    Create "/pipelines"                    RunPipeline -> PipelineRun;
+    Read   "/routines"                     ListRoutines -> RoutineList;
+    Create "/routines"                     AddRoutine -> RoutineList;
+    Write  "/routines/{name}/remove"       RemoveRoutine -> Okay;
+    Write  "/cards/{id}/submit"            Submit -> CardReply;
+    Write  "/cards/{id}/request-plan"      RequestPlan -> CardReply;
+    Write  "/cards/{id}/plan"              SubmitPlan -> CardReply;
 
     Write  "/claim"                        Claim -> Option<Claimed>;
     Write  "/cards/{id}/heartbeat"         Heartbeat -> RunReply;
@@ -73,6 +94,9 @@ operations! {
     Read   "/cards/{id}/explain"           Explain -> Explanation;
     Read   "/status"                       GetStatus -> FleetStatus;
     Read   "/stats"                        GetStats -> Stats;
+    Read   "/spend"                        GetSpend -> SpendReport;
+    Read   "/pauses"                       ListPauses -> PauseList;
+    Write  "/pauses/{provider}/resume"     ResumeProvider -> Okay;
     Read   "/events/page"                  ListEvents -> EventList;
     Read   "/verifications"                ListVerifications -> VerificationList;
 

@@ -52,6 +52,12 @@ requests! {
         pub revision: Option<i64>,
     }
 
+    /// Say that what a card asked for has been done. A gate refuses this.
+    pub struct Confirm {
+        pub id: String,
+        pub revision: Option<i64>,
+    }
+
     /// Take a card off the columns. If it was not done, its children wait for their owners.
     pub struct Archive {
         pub id: String,

@@ -39,7 +39,7 @@ requests! {
         /// A number names the run, and the request is refused if that run has ended. Other text
         /// is kept as an outside lane's own name for the run.
         pub run_id: Option<Reference>,
-        /// `done`, `blocked`, `budget` or `partial`.
+        /// `done`, `blocked`, `budget`, `partial` or `review`; from a reviewer, also `changes_requested`.
         pub outcome: Option<Outcome>,
         /// The result, or the reason for a block.
         pub result: Option<String>,
@@ -48,6 +48,8 @@ requests! {
         #[schema(value_type = Option<Object>)]
         pub metadata: Option<Metadata>,
         pub block_kind: Option<BlockKind>,
+        /// With `review`, the agent to ask.
+        pub reviewer: Option<String>,
         pub verification: Option<NewVerification>,
         /// The word of the run's lane that the card's outputs are stored and its check has passed.
         pub checked: bool,

@@ -93,7 +93,7 @@ macro_rules! tuples {
     )+};
 }
 
-tuples!((A, B)(A, B, C)(A, B, C, D));
+tuples!((A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E, F)(A, B, C, D, E, F, G));
 
 /// A record that remembers how it is stored, so that saving writes only what has changed.
 #[derive(Clone)]

@@ -1,12 +1,14 @@
 //! The four kinds of value that both databases share, and how Rust's types map onto them.
 
 use andon_core::Time;
-use andon_core::ask::Question;
+use andon_core::ask::{Choice, Question};
 use andon_core::board::BoardStatus;
 use andon_core::card::{BlockKind, Contract, Kind, Status, WorkType};
 use andon_core::history::{Origin, Verdict};
 use andon_core::member::Standing;
 use andon_core::notice::{AskRef, Platform, Recipient};
+use andon_core::request::RunPipeline;
+use andon_core::review::ReviewRule;
 use andon_core::run::{Dollars, Metadata, Outcome, Purpose};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,11 +85,11 @@ columns!(String as Text: |text| text.clone(), |text| Some(text));
 columns!(Recipient as Text: |recipient| recipient.to_string(), |text| Some(text.into()));
 columns!(Vec<u8> as Bytes: |bytes| bytes.clone(), |bytes| Some(bytes));
 columns!(
-    BlockKind, BoardStatus, Kind, Origin, Outcome, Platform, Purpose, Standing, Status, Verdict, WorkType
+    BlockKind, BoardStatus, Kind, Origin, Outcome, Platform, Purpose, ReviewRule, Standing, Status, Verdict, WorkType
     as Text: |word| word.as_str().to_owned(), |text| text.parse().ok()
 );
 columns!(
-    Contract, Metadata, Question, Vec<AskRef>, Vec<String>, serde_json::Value
+    Contract, Metadata, Question, RunPipeline, Vec<AskRef>, Vec<Choice>, Vec<String>, serde_json::Value
     as Text: |data| serde_json::to_string(data).unwrap_or_default(), |text| serde_json::from_str(&text).ok()
 );
 

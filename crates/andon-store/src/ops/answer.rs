@@ -2,14 +2,15 @@
 
 use andon_core::ask::{Ask, Question};
 use andon_core::authority::Caller;
-use andon_core::card::{BlockKind, Card, Status};
-use andon_core::history::EventKind;
+use andon_core::card::{Card, Status};
+use andon_core::history::{EventKind, Verdict};
 use andon_core::reply::{self, Item, Meaning, Reading};
-use andon_core::request::{Answer, Answered};
+use andon_core::request::{Answer, Answered, Confirm};
+use andon_core::run::Purpose;
 use andon_core::{Error, Result, Time, limits, say, text};
 use serde_json::json;
 
-use super::{comments, moves, notify};
+use super::{comments, gates, moves, notify, review};
 use crate::db::Stored;
 use crate::flow;
 use crate::tx::Tx;
@@ -28,55 +29,107 @@ pub(super) fn answer(tx: &Tx, caller: &Caller, request: Answer) -> Result<Answer
     reply(tx, caller, card, request.revision, &lines[0].text)
 }
 
+pub(super) fn confirm(tx: &Tx, caller: &Caller, request: Confirm) -> Result<Answered> {
+    let card = tx.card(caller, &request.id)?;
+    caller.may_decide("answer", &card)?;
+    if card.gate {
+        Err(flow::gates::only_by_decision(&card))
+    } else {
+        reply(tx, caller, card, request.revision, "done")
+    }
+}
+
 /// Applies a reply that has no item number, whichever door it came through.
 pub(crate) fn reply(
     tx: &Tx,
     caller: &Caller,
-    mut card: Stored<Card>,
+    card: Stored<Card>,
     revision: Option<i64>,
     typed: &str,
 ) -> Result<Answered> {
     let language = tx.settings.language;
     caller.may_decide("answer", &card)?;
     let ask = current_ask(tx, &card, revision)?;
-    let still_open =
-        |card: Stored<Card>, message| Ok(Answered { card: card.into_inner(), resolved: false, message });
     if let Some(time) = reply::snooze(typed) {
         let until = Time::read(&time, tx.now, tx.settings.zone_of(&card.owner))
             .map_err(|_| Error::invalid(say!(language, "answer-snooze-when")))?;
-        let message = notify::snooze_card(tx, &card, until)?;
-        return still_open(card, message);
+        return Ok(Answered {
+            message: notify::snooze_card(tx, &card, until)?,
+            card: card.into_inner(),
+            resolved: false,
+        });
     }
+    let meaning = reply::meaning(typed, &Item::new(&ask.question, card.gate), language);
+    decide(tx, caller, card, revision, meaning, typed)
+}
 
-    let question = &ask.question;
-    let needs_more_runs = card.block_kind == Some(BlockKind::Budget) && card.runs_are_spent(tx.settings);
-    let answer = match reply::meaning(typed, &Item::new(question, card.gate), language) {
+/// Acts on what the owner's words mean for the card's open ask.
+pub(super) fn decide(
+    tx: &Tx,
+    caller: &Caller,
+    mut card: Stored<Card>,
+    revision: Option<i64>,
+    meaning: Meaning,
+    typed: &str,
+) -> Result<Answered> {
+    let (language, ask) = (tx.settings.language, current_ask(tx, &card, revision)?);
+    let (question, for_more) = (&ask.question, card.asks_for_more(tx.settings));
+    // Whether it goes ahead, and in which words.
+    let decision = match meaning {
         Meaning::Unclear => return Err(unclear(tx, question)),
-        Meaning::Confirm if needs_more_runs && says_own_word(question, typed) => Some(typed.to_owned()),
-        _ if needs_more_runs => None,
-        Meaning::Option(letter) => {
-            question.choice(&letter).map(|choice| format!("{letter} — {}", choice.label))
-        }
-        Meaning::Confirm | Meaning::Answer => Some(typed.to_owned()),
-        Meaning::NotYet | Meaning::Reject(_) => None,
+        Meaning::Confirm if for_more && says_own_word(question, typed) => Some((true, typed.to_owned())),
+        _ if for_more => None,
+        Meaning::Option(letter) => question
+            .choice(&letter)
+            .map(|choice| (choice.approves != Some(false), format!("{letter} — {}", choice.label))),
+        Meaning::Confirm if card.gate => Some((true, String::new())),
+        Meaning::Confirm | Meaning::Answer => Some((true, typed.to_owned())),
+        Meaning::Reject(reason) => Some((false, reason)),
+        Meaning::NotYet => None,
     };
-    let Some(answer) = answer else {
+    let Some((agrees, words)) = decision else {
         comments::post(tx, caller, &card, typed.to_owned())?;
-        return still_open(card, say!(language, "answer-noted"));
+        return Ok(Answered {
+            card: card.into_inner(),
+            resolved: false,
+            message: say!(language, "answer-noted"),
+        });
     };
+    let is_verdict =
+        card.step == Purpose::Review && ask.asked_by.is_none() && card.ask_scope.is_none() && !for_more;
+    let message = match (card.gate, is_verdict) {
+        (true, _) => gates::decide(tx, caller, &mut card, ask.revision, agrees, &words)?,
+        (_, true) => judge(tx, caller, &mut card, agrees, words)?,
+        _ => resume(tx, caller, &mut card, &ask, if agrees { words } else { rejection(&words) })?,
+    };
+    Ok(Answered { card: card.into_inner(), resolved: true, message })
+}
 
-    if needs_more_runs {
-        card.max_runs = Some(card.runs_used + tx.settings.kanban.max_runs);
+fn rejection(reason: &str) -> String {
+    if reason.is_empty() { "Rejected.".to_owned() } else { format!("Rejected: {reason}") }
+}
+
+/// The board asked the owner to stand in for a reviewer.
+fn judge(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, passes: bool, words: String) -> Result<String> {
+    let (language, words) = (tx.settings.language, if passes { words } else { rejection(&words) });
+    review::may_judge(tx, caller, card)?;
+    flow::close_ask(tx, card, Some(&words))?;
+    review::apply(tx, caller, card, if passes { Verdict::Pass } else { Verdict::Fail }, Some(words))?;
+    Ok(if passes { say!(language, "gate-approved", detail = "") } else { say!(language, "review-sent-back") })
+}
+
+fn resume(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, ask: &Ask, answer: String) -> Result<String> {
+    if card.asks_for_more(tx.settings) {
+        flow::budgets::grant(tx, card)?;
     }
-    close(tx, caller, &card, &answer)?;
-    moves::requeue(tx, caller, &mut card)?;
+    close(tx, caller, card, &answer)?;
+    moves::requeue(tx, caller, card)?;
     tx.event(
-        &card,
+        card,
         EventKind::Answered,
         json!({"revision": ask.revision, "answer": answer, "to": card.status}),
     )?;
-    let message = say!(language, "answer-applied", answer = text::clip(&text::one_line(&answer), 300));
-    Ok(Answered { card: card.into_inner(), resolved: true, message })
+    Ok(say!(tx.settings.language, "answer-applied", answer = text::clip(&text::one_line(&answer), 300)))
 }
 
 /// Stores the answer on the open ask, and on the card's thread.

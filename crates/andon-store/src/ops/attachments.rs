@@ -8,10 +8,11 @@ use andon_core::{Error, ErrorKind, Result, limits, text};
 use serde_json::json;
 
 use crate::db::Value;
+use crate::flow;
 use crate::tx::Tx;
 
 pub(super) fn attach(tx: &Tx, caller: &Caller, request: Attach) -> Result<AttachmentReply> {
-    let card = tx.card_to_steer(caller, &request.id, "attach a file to")?;
+    let mut card = tx.card_to_steer(caller, &request.id, "attach a file to")?;
     let file = ImportedFile {
         filename: request.filename,
         content_type: text::filled(request.content_type),
@@ -30,6 +31,7 @@ pub(super) fn attach(tx: &Tx, caller: &Caller, request: Attach) -> Result<Attach
         EventKind::Attached,
         json!({"attachment": attachment.id, "filename": attachment.filename}),
     )?;
+    flow::gates::subject_changed(tx, &mut card)?;
     Ok(AttachmentReply { attachment })
 }
 
@@ -72,7 +74,7 @@ pub(super) fn get(tx: &Tx, caller: &Caller, request: GetAttachment) -> Result<At
 
 pub(super) fn remove(tx: &Tx, caller: &Caller, request: RemoveAttachment) -> Result<Okay> {
     let attachment = visible(tx, caller, request.attachment_id)?;
-    let card = tx.card_to_steer(caller, &attachment.card_id, "remove a file from")?;
+    let mut card = tx.card_to_steer(caller, &attachment.card_id, "remove a file from")?;
     if attachment.uploaded_by.as_deref() != Some(caller.name()) {
         caller.must_be_person("remove another member's file")?;
     }
@@ -82,6 +84,7 @@ pub(super) fn remove(tx: &Tx, caller: &Caller, request: RemoveAttachment) -> Res
         EventKind::AttachmentRemoved,
         json!({"attachment": attachment.id, "filename": attachment.filename}),
     )?;
+    flow::gates::subject_changed(tx, &mut card)?;
     Ok(OKAY)
 }
 

@@ -1,5 +1,7 @@
 //! Filing, showing and deleting a card.
 
+use std::collections::HashMap;
+
 use andon_core::ask::Question;
 use andon_core::authority::{Caller, can_own};
 use andon_core::board::{Board, DEFAULT_BOARD};
@@ -9,7 +11,7 @@ use andon_core::request::{CardDetail, CardReply, CreateCard, DeleteCard, OKAY, O
 use andon_core::{Error, Result, text};
 use serde_json::json;
 
-use super::{edit, links, set_name};
+use super::{edit, gates, links, set_name};
 use crate::db::Stored;
 use crate::flow::{self, QUEUE, Stage};
 use crate::secret;
@@ -30,19 +32,47 @@ pub(crate) fn create(tx: &Tx, caller: &Caller, request: CreateCard) -> Result<Ca
     let stage = first_stage(caller, &request)?;
     let card = draft(tx, caller, &board, request)?;
     card.check_limits()?;
+    let card = file(tx, card, &Vec::from_iter(parents.into_iter().map(Stored::into_inner)), stage)?;
+    gates::check_on_reject(tx, &card)?;
+    Ok(CardReply::new(card))
+}
+
+/// Stores a new card behind its parents.
+pub(super) fn file(tx: &Tx, card: Card, parents: &[Card], stage: Stage) -> Result<Card> {
     tx.insert(&card)?;
     tx.index(&card)?;
     parents.iter().try_for_each(|parent| links::add(tx, &card, parent).map(drop))?;
-
+    let deps = Vec::from_iter(parents.iter().map(|parent| &parent.id));
+    tx.event(&card, EventKind::Created, json!({"assignee": card.assignee, "deps": deps}))?;
     let mut card = Stored::new(card);
     flow::enter(tx, &mut card, stage)?;
-    let deps = Vec::from_iter(parents.iter().map(|parent| &parent.id));
-    tx.event(
-        &card,
-        EventKind::Created,
-        json!({"status": card.status, "assignee": card.assignee, "deps": deps}),
-    )?;
-    Ok(CardReply::new(card.into_inner()))
+    Ok(card.into_inner())
+}
+
+/// A card that an agent files during a run descends from that run's card, within bounds.
+fn descend(tx: &Tx, caller: &Caller, card: &mut Card) -> Result<()> {
+    let sql = "SELECT card_id FROM runs WHERE finished_at IS NULL AND lease_until > $1 AND agent_name = $2 ORDER BY id DESC LIMIT 1";
+    let from = match &caller.run {
+        Some(run) => Some(run.card_id.clone()),
+        None if caller.is_person() => None,
+        None => tx.value(sql, params![tx.now, caller.name()])?,
+    };
+    let Some(from) = from.map(|id| tx.any_card(&id)).transpose()? else { return Ok(()) };
+    (card.root, card.filed_from) = (from.root.clone().or(Some(from.id.clone())), Some(from.id.clone()));
+    let line: HashMap<String, Option<String>> = tx
+        .query("SELECT id, filed_from FROM cards WHERE root = $1", params![card.root])?
+        .into_iter()
+        .collect();
+    let depth = std::iter::successors(Some(&from.id), |id| line.get(*id)?.as_ref()).count() as i64;
+    let siblings = line.values().filter(|above| **above == card.filed_from).count() as i64;
+    let kanban = &tx.settings.kanban;
+    let bound = match () {
+        () if depth > kanban.max_depth => format!("kanban.max_depth is {}", kanban.max_depth),
+        () if siblings >= kanban.max_fan_out => format!("kanban.max_fan_out is {}", kanban.max_fan_out),
+        () => return Ok(()),
+    };
+    Err(Error::forbidden(format!("the runs of {} may file no more cards: {bound}", from.id))
+        .hint("Do the rest here, or block with an ask."))
 }
 
 fn filed_before(tx: &Tx, board: &Board, key: Option<String>) -> Result<Option<Card>> {
@@ -55,6 +85,7 @@ fn filed_before(tx: &Tx, board: &Board, key: Option<String>) -> Result<Option<Ca
 
 fn first_stage(caller: &Caller, request: &CreateCard) -> Result<Stage> {
     match request.status {
+        _ if request.draft => Ok(Stage::Triage),
         None | Some(Status::Todo | Status::Ready) => Ok(QUEUE),
         Some(Status::Triage) => Ok(Stage::Triage),
         Some(Status::Blocked) => {
@@ -76,6 +107,7 @@ fn first_stage(caller: &Caller, request: &CreateCard) -> Result<Stage> {
 }
 
 fn draft(tx: &Tx, caller: &Caller, board: &Board, request: CreateCard) -> Result<Card> {
+    let as_sent = request.clone();
     let (workdir, worktree) = request.workspace.as_deref().map_or(Ok((None, false)), workspace)?;
     let uses_default = request.workspace.is_none() || (worktree && request.repo.is_none());
     let mut card = Card {
@@ -97,6 +129,7 @@ fn draft(tx: &Tx, caller: &Caller, board: &Board, request: CreateCard) -> Result
         skills: request.skills,
         model: text::filled(request.model),
         goal: request.goal,
+        draft: request.draft,
         workdir: workdir.or(board.default_workdir.clone().filter(|_| uses_default)),
         worktree,
         outputs: request.outputs,
@@ -123,7 +156,16 @@ fn draft(tx: &Tx, caller: &Caller, board: &Board, request: CreateCard) -> Result
             .hint("Add --repo with one of the [repos] in andon.toml, or write --workspace worktree:PATH."));
     }
     edit::check_powers(tx, caller, &Card::default(), &card)?;
-    edit::give(tx, caller, &mut card, request.assignee)?;
+    descend(tx, caller, &mut card)?;
+    if request.gate {
+        gates::set_up(tx, caller, &mut card, &as_sent)?;
+    } else if !request.options.is_empty() || !request.on_reject.is_empty() {
+        return Err(Error::invalid("only a gate has options, or something to reopen").hint("Add --gate."));
+    } else {
+        edit::give(tx, caller, &mut card, request.assignee)?;
+    }
+    edit::set_review(tx, caller, &mut card, request.review, request.reviewer)?;
+    edit::set_resources(tx, &mut card, request.resources)?;
     Ok(card)
 }
 
@@ -138,6 +180,10 @@ fn owner(tx: &Tx, caller: &Caller, board: &Board, named: Option<String>) -> Resu
 
 pub(super) fn named_owner(tx: &Tx, caller: &Caller, board: &Board, name: &str) -> Result<String> {
     caller.must_be_person("choose a card's owner")?;
+    able_owner(tx, board, name)
+}
+
+pub(super) fn able_owner(tx: &Tx, board: &Board, name: &str) -> Result<String> {
     let owner = tx.member(name)?;
     if can_own(&owner, board, tx.settings) {
         return Ok(owner.name);

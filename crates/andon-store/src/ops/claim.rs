@@ -2,13 +2,13 @@
 //! evaluation that `explain` shows.
 
 use andon_core::authority::Caller;
-use andon_core::card::{Card, Status};
+use andon_core::card::{Card, Kind, Status};
 use andon_core::condition::{self, Cause};
 use andon_core::fleet::Fleet;
 use andon_core::history::EventKind;
 use andon_core::member::Member;
 use andon_core::request::{Claim, Claimed, Reference};
-use andon_core::run::{LANE_LEASE, Run};
+use andon_core::run::{LANE_LEASE, Purpose, Run};
 use andon_core::{Error, ErrorKind, Period, Result, limits, text};
 use serde_json::json;
 
@@ -95,9 +95,9 @@ impl<'a> Takers<'a> {
         Ok(Self { agents, pool, lane: lane.map(|_| caller) })
     }
 
-    fn of(&self, card: &Card) -> Vec<&'a Member> {
-        match &card.assignee {
-            Some(name) => self.agents.iter().copied().filter(|agent| agent.name == *name).collect(),
+    fn of(&self, tx: &Tx, card: &Card) -> Vec<&'a Member> {
+        match card.next_run(tx.settings).map_or(card.assignee.as_deref(), |(_, agent)| agent) {
+            Some(name) => self.agents.iter().copied().filter(|agent| agent.name == name).collect(),
             None => self.pool.clone(),
         }
     }
@@ -122,6 +122,7 @@ fn note_asking(tx: &Tx, agent: &Member) -> Result<()> {
 struct Refusal {
     error: Error,
     holds_the_agent: bool,
+    over_budget: bool,
 }
 
 /// Evaluates the card as if it were the taker's.
@@ -132,26 +133,43 @@ fn refusal(tx: &Tx, fleet: &Fleet, takers: &Takers, card: &Card, taker: &Member)
     {
         let error = Error::forbidden(format!("{} has checks, so only a lane can claim it", card.id))
             .hint("Run `andon serve`, or `andon lane` with the token of a person or of a dispatcher.");
-        return Ok(Some(Refusal { error, holds_the_agent: false }));
+        return Ok(Some(Refusal { error, holds_the_agent: false, over_budget: false }));
     }
-    let case = Case::load(tx, Card { assignee: Some(taker.name.clone()), ..card.clone() })?;
+    let case = Case::load(
+        tx,
+        Card { assignee: card.assignee.clone().or(Some(taker.name.clone())), ..card.clone() },
+    )?;
     let facts = case.facts(tx, fleet);
     let causes = condition::causes(&facts);
     let refused = Error::conflict(format!("{} is {}, and can't be claimed", card.id, card.status));
     let error = match causes.iter().find(|cause| cause.refuses_claim()).map(|cause| cause.condition(&facts)) {
         Some(condition) => refused.hint(format!("{} Next: {}", condition.message, condition.fix)),
-        None if card.status == Status::Ready => return Ok(None),
+        None if card.next_run(tx.settings).is_some() => {
+            let over = flow::budgets::exhausted(tx, card, &taker.name, true)?;
+            return Ok(over.map(|(_, why)| Refusal {
+                error: refused.hint(why),
+                holds_the_agent: false,
+                over_budget: true,
+            }));
+        }
         None => refused.hint(format!("`andon show {}` has its runs.", card.id)),
     };
-    Ok(Some(Refusal { error, holds_the_agent: causes.iter().any(Cause::holds_the_agent) }))
+    Ok(Some(Refusal {
+        error,
+        holds_the_agent: causes.iter().any(Cause::holds_the_agent),
+        over_budget: false,
+    }))
 }
 
 fn named<'a>(tx: &Tx, fleet: &Fleet, takers: &Takers<'a>, card: Card) -> Result<(Card, &'a Member)> {
-    let assignee = card.assignee.as_deref().unwrap_or("nobody");
+    if card.gate {
+        return Err(flow::gates::only_by_decision(&card));
+    }
+    let assignee = card.agent_of_step(tx.settings).unwrap_or("nobody");
     let mut error =
         Error::forbidden(format!("{} is assigned to {assignee}, and this claim is not for it", card.id))
             .hint(format!("Claim it as {assignee}, or have it reassigned."));
-    for taker in takers.of(&card) {
+    for taker in takers.of(tx, &card) {
         match refusal(tx, fleet, takers, &card, taker)? {
             Some(refusal) => error = refusal.error,
             None => return Ok((card, taker)),
@@ -160,11 +178,32 @@ fn named<'a>(tx: &Tx, fleet: &Fleet, takers: &Takers<'a>, card: Card) -> Result<
     Err(error)
 }
 
-/// One agent's ready cards, or the unassigned ones, and the first of them not yet looked at.
-struct Queue<'a> {
-    assignee: Option<&'a str>,
+/// The cards that wait for one kind of run by one agent.
+#[derive(Clone, Copy)]
+enum Line<'a> {
+    /// With no agent, the pool.
+    Work(Option<&'a str>),
+    Review(&'a str),
+    Planning,
+}
+
+/// A line, and the first card in it that has not been looked at.
+struct Head<'a> {
+    line: Line<'a>,
     place: i64,
     card_id: String,
+}
+
+fn lines<'a>(tx: &Tx, takers: &Takers<'a>) -> Result<Vec<Line<'a>>> {
+    let agents = || takers.agents.iter().filter(|agent| !agent.human).map(|agent| agent.name.as_str());
+    let any_reviews =
+        tx.value::<i64>("SELECT place FROM cards WHERE status = 'review' LIMIT 1", &[])?.is_some();
+    let plans = agents().any(|name| tx.settings.kanban.orchestrator_profile.as_deref() == Some(name));
+    let work = agents().map(Some).chain(takers.pool.first().map(|_| None)).map(Line::Work);
+    Ok(work
+        .chain(agents().filter(|_| any_reviews).map(Line::Review))
+        .chain(plans.then_some(Line::Planning))
+        .collect())
 }
 
 fn next<'a>(
@@ -177,67 +216,83 @@ fn next<'a>(
     let boards = Vec::from_iter(
         tx.scope(caller, board)?.into_iter().filter(|board| board.is_active()).map(|board| board.slug),
     );
-    let assignees = takers.agents.iter().filter(|agent| !agent.human).map(|agent| Some(agent.name.as_str()));
-    let mut queues = Vec::new();
-    for assignee in assignees.chain(takers.pool.first().map(|_| None)) {
-        queues.extend(queue(tx, &boards, assignee, i64::MIN)?);
+    let mut heads = Vec::new();
+    for line in lines(tx, takers)? {
+        heads.extend(head(tx, &boards, line, i64::MIN)?);
     }
-    while let Some(first) = (0..queues.len()).min_by_key(|index| queues[*index].place) {
-        let Queue { assignee, place, card_id } = queues.swap_remove(first);
-        let mut worth_going_on = true;
-        match tx.any_card(&card_id).map(Stored::into_inner) {
-            Ok(card) => {
-                worth_going_on = false;
-                for taker in takers.of(&card) {
-                    match refusal(tx, fleet, takers, &card, taker)? {
-                        Some(refusal) => worth_going_on |= !refusal.holds_the_agent,
-                        None => return Ok(Some((card, taker))),
-                    }
+    while let Some(first) = (0..heads.len()).min_by_key(|index| heads[*index].place) {
+        let Head { line, place, card_id } = heads.swap_remove(first);
+        let card = match tx.any_card(&card_id) {
+            Err(error) if error.kind == ErrorKind::Damaged => None,
+            card => Some(card?.into_inner()),
+        };
+        let mut worth_going_on = card.is_none();
+        for (card, taker) in
+            card.iter().flat_map(|card| takers.of(tx, card).into_iter().map(move |taker| (card, taker)))
+        {
+            match refusal(tx, fleet, takers, card, taker)? {
+                Some(Refusal { over_budget: true, .. }) => {
+                    // It asks for more now, and holds whatever else draws on that budget.
+                    flow::enter(tx, &mut Stored::new(card.clone()), flow::QUEUE)?;
+                    worth_going_on = true;
+                    break;
                 }
+                Some(refusal) => worth_going_on |= !refusal.holds_the_agent,
+                None => return Ok(Some((card.clone(), taker))),
             }
-            Err(error) if error.kind == ErrorKind::Damaged => {}
-            Err(error) => return Err(error),
         }
         if worth_going_on {
-            queues.extend(queue(tx, &boards, assignee, place)?);
+            heads.extend(head(tx, &boards, line, place)?);
         }
     }
     Ok(None)
 }
 
 /// The filters only spare the evaluation cards that it would refuse anyway.
-fn queue<'a>(tx: &Tx, boards: &[String], assignee: Option<&'a str>, after: i64) -> Result<Option<Queue<'a>>> {
+fn head<'a>(tx: &Tx, boards: &[String], line: Line<'a>, after: i64) -> Result<Option<Head<'a>>> {
     let mut query = Query::default();
-    query.and("status = 'ready'").filter("assignee = ?", assignee).filter("place > ?", Some(&after));
-    query.one_of("board_slug", boards).and("retry_at IS NULL");
-    if assignee.is_none() {
-        query.and("assignee IS NULL");
-    }
+    match line {
+        Line::Work(None) => query.and("status = 'ready' AND assignee IS NULL"),
+        Line::Work(agent) => query.filter("status = 'ready' AND assignee = ?", agent),
+        Line::Review(agent) => {
+            query.filter("status = 'review' AND step = 'review' AND reviewer = ?", Some(agent))
+        }
+        Line::Planning if tx.settings.kanban.auto_decompose => query.and("status = 'triage' AND draft = 0"),
+        Line::Planning => query.and("status = 'triage' AND draft = 0 AND step <> 'work'"),
+    };
+    query.filter("place > ?", Some(&after)).one_of("board_slug", boards).and("retry_at IS NULL");
     let first = tx
         .query(&format!("SELECT place, id FROM cards {query} ORDER BY place LIMIT 1"), &query.params)?
         .pop();
-    Ok(first.map(|(place, card_id)| Queue { assignee, place, card_id }))
+    Ok(first.map(|(place, card_id)| Head { line, place, card_id }))
 }
 
 fn start(tx: &Tx, card: Card, taker: &Member, lease: Period, request: Claim) -> Result<Claimed> {
     let mut card = Stored::new(card);
+    card.step = card.next_run(tx.settings).map_or(Purpose::Work, |(purpose, _)| purpose);
     let mut run = Run {
+        purpose: card.step,
         card_id: card.id.clone(),
         agent_name: taker.name.clone(),
         runtime: taker.runtime.clone(),
         lane: request.lane,
         wakeup_id: request.wakeup.map(Reference::into_text),
-        pooled: card.assignee.is_none(),
+        pooled: card.step == Purpose::Work && card.assignee.is_none(),
         claimed_at: tx.now,
         lease_seconds: lease.as_seconds(),
-        deadline: tx.now + card.max_runtime(tx.settings),
+        deadline: tx.now + flow::budgets::time_for_run(tx, &card, &taker.name)?,
         read_to: comments::newest(tx, &card)?,
         ..Run::default()
     };
     limits::optional("wakeup", &run.wakeup_id, limits::LABEL)?;
     run.renew(tx.now);
 
-    card.assignee = Some(taker.name.clone()).filter(|_| !taker.human);
+    if card.step == Purpose::Work {
+        card.assignee = Some(taker.name.clone()).filter(|_| !taker.human);
+    }
+    if card.step == Purpose::Work && card.kind != Kind::Review && !card.builders.contains(&taker.name) {
+        card.builders.push(taker.name.clone());
+    }
     card.started_at.get_or_insert(tx.now);
     card.runs_used += 1;
     flow::enter(tx, &mut card, Stage::Running)?;
@@ -245,11 +300,12 @@ fn start(tx: &Tx, card: Card, taker: &Member, lease: Period, request: Claim) -> 
     run.id = tx.insert_numbered(&run, vec![("token_hash", secret::hash(&secret).to_value())])?;
     tx.event(&card, EventKind::Claimed, json!({"run": run.id, "runtime": run.runtime, "lane": run.lane}))?;
     let context = run.lane.as_ref().map(|_| context::render(tx, &card)).transpose()?;
-    let sql = "SELECT session FROM runs WHERE card_id = $1 AND agent_name = $2 AND session IS NOT NULL ORDER BY id DESC LIMIT 1";
+    let sql = "SELECT session FROM runs WHERE card_id = $1 AND agent_name = $2 AND purpose = $3 AND session IS NOT NULL ORDER BY id DESC LIMIT 1";
     let (inputs, resume) = match run.lane {
-        Some(_) => {
-            (context::inputs(tx, &card, run.purpose)?, tx.value(sql, params![card.id, run.agent_name])?)
-        }
+        Some(_) => (
+            context::inputs(tx, &card, run.purpose)?,
+            tx.value(sql, params![card.id, run.agent_name, run.purpose])?,
+        ),
         None => Default::default(),
     };
     Ok(Claimed {

@@ -1,12 +1,13 @@
 //! Gathers a worker's briefing.
 
 use andon_core::Result;
-use andon_core::authority::Caller;
+use andon_core::authority::{self, Caller};
 use andon_core::card::Card;
 use andon_core::context::{Context, HandOff};
 use andon_core::history::Attachment;
+use andon_core::member::Member;
 use andon_core::request::{ContextReply, GetContext};
-use andon_core::run::Purpose;
+use andon_core::run::{Purpose, Run};
 
 use super::comments;
 use crate::tx::Tx;
@@ -26,6 +27,8 @@ pub(super) fn render(tx: &Tx, card: &Card) -> Result<String> {
     let context = Context {
         card,
         repo: card.repo.as_ref().and_then(|repo| tx.settings.repos.get(repo)).map(String::as_str),
+        purpose: card.step,
+        agents: if card.step.is_planning() { agents(tx, card)? } else { Vec::new() },
         hand_offs: hand_offs(tx, card)?,
         runs: tx.all_sound("WHERE card_id = $1 ORDER BY id", id)?.0,
         asks: tx.all_sound("WHERE card_id = $1 ORDER BY revision", id)?.0,
@@ -42,19 +45,35 @@ pub(super) fn inputs(tx: &Tx, card: &Card, purpose: Purpose) -> Result<Vec<Attac
     Ok(hand_offs(tx, card)?.into_iter().flat_map(|hand_off| hand_off.attachments).chain(own).collect())
 }
 
-pub(crate) fn hand_offs(tx: &Tx, card: &Card) -> Result<Vec<HandOff>> {
-    let rest = "JOIN links ON links.parent = cards.id WHERE links.child = $1 ORDER BY seq";
-    tx.all_sound(rest, params![card.id])?.0.into_iter().map(|parent| hand_off(tx, parent)).collect()
+fn agents(tx: &Tx, card: &Card) -> Result<Vec<Member>> {
+    let (board, mut roster) = (tx.board_of(card)?, tx.roster()?);
+    roster.retain(|member| !member.human && authority::lack_of_access(member, &board, tx.settings).is_none());
+    Ok(roster)
 }
 
-fn hand_off(tx: &Tx, parent: Card) -> Result<HandOff> {
+/// What the card's parents leave for it. A gate does no work, so it passes on what it was shown.
+pub(crate) fn hand_offs(tx: &Tx, card: &Card) -> Result<Vec<HandOff>> {
+    let (mut found, mut to_visit) = (Vec::<HandOff>::new(), vec![card.id.clone()]);
+    while let Some(id) = to_visit.pop() {
+        let (parents, _) = tx.all_sound::<Card>(
+            "JOIN links ON links.parent = cards.id WHERE links.child = $1 ORDER BY seq",
+            params![id],
+        )?;
+        for parent in parents {
+            if found.iter().all(|known| known.parent.id != parent.id) {
+                to_visit.extend(parent.gate.then(|| parent.id.clone()));
+                found.push(HandOff { run: delivery(tx, &parent)?, attachments: files(tx, &parent)?, parent });
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// The run that last delivered the card's work.
+pub(crate) fn delivery(tx: &Tx, card: &Card) -> Result<Option<Run>> {
     let rest =
         "WHERE card_id = $1 AND outcome IN ('done', 'review') AND purpose = 'work' ORDER BY id DESC LIMIT 1";
-    Ok(HandOff {
-        run: tx.all_sound(rest, params![parent.id])?.0.pop(),
-        attachments: files(tx, &parent)?,
-        parent,
-    })
+    Ok(tx.all_sound(rest, params![card.id])?.0.pop())
 }
 
 fn files(tx: &Tx, card: &Card) -> Result<Vec<Attachment>> {

@@ -1,14 +1,15 @@
 //! Changing what a card says, and whom it is with.
 
 use andon_core::authority::Caller;
-use andon_core::card::{BlockKind, Card, Status};
+use andon_core::card::{Card, Kind, Status};
 use andon_core::history::EventKind;
 use andon_core::request::{Assign, CardReply, EditCard};
-use andon_core::run::{Metadata, Run};
+use andon_core::review::ReviewRule;
+use andon_core::run::{Metadata, Purpose};
 use andon_core::{Error, Result, limits, text};
 use serde_json::json;
 
-use super::{cards, finish, set, set_name};
+use super::{cards, context, finish, gates, review, set, set_name};
 use crate::db::{Record, Stored};
 use crate::flow::{self, QUEUE};
 use crate::tx::Tx;
@@ -23,6 +24,7 @@ pub(super) fn edit(tx: &Tx, caller: &Caller, mut request: EditCard) -> Result<Ca
         .hint("Read it again, and repeat your edit if it still applies."));
     }
     caller.may_edit(&card)?;
+    let is_hand_off = request.result.is_some() || request.summary.is_some() || request.metadata.is_some();
     mend_hand_off(
         tx,
         caller,
@@ -38,17 +40,68 @@ pub(super) fn edit(tx: &Tx, caller: &Caller, mut request: EditCard) -> Result<Ca
     {
         check_fit(tx, caller, &card)?;
     }
-    let was_spent = card.stored().runs_are_spent(tx.settings);
+    let stored = card.stored().clone();
     record(tx, &mut card)?;
-    if was_spent
-        && !card.runs_are_spent(tx.settings)
-        && card.status == Status::Blocked
-        && card.block_kind == Some(BlockKind::Budget)
-    {
+    if is_hand_off || (&card.title, &card.body) != (&stored.title, &stored.body) {
+        flow::gates::subject_changed(tx, &mut card)?;
+    }
+    if ends_its_ask(tx, &stored, &card)? {
         flow::enter(tx, &mut card, QUEUE)?;
-        tx.event(&card, EventKind::Unblocked, json!({"to": card.status, "max_runs": card.max_runs}))?;
+        tx.event(&card, EventKind::Unblocked, json!({"to": card.status}))?;
     }
     Ok(CardReply::new(card.into_inner()))
+}
+
+/// Whether an edit gives a card what the board had asked its owner for: more to spend, or a reviewer.
+fn ends_its_ask(tx: &Tx, before: &Card, after: &Card) -> Result<bool> {
+    let has_more = before.asks_for_more(tx.settings)
+        && (before.max_runs, &before.contract) != (after.max_runs, &after.contract)
+        && !after.runs_are_spent(tx.settings);
+    let has_reviewer = after.step == Purpose::Review
+        && (before.review, &before.reviewer) != (after.review, &after.reviewer)
+        && tx.open_ask(after)?.is_none_or(|ask| ask.asked_by.is_none());
+    Ok((has_more && after.status == Status::Blocked)
+        || (has_reviewer && matches!(after.status, Status::Blocked | Status::Review)))
+}
+
+/// Naming a reviewer requires a review. Only a person weakens that, or replaces the reviewer.
+pub(super) fn set_review(
+    tx: &Tx,
+    caller: &Caller,
+    card: &mut Card,
+    rule: Option<ReviewRule>,
+    reviewer: Option<String>,
+) -> Result<()> {
+    if rule.is_some_and(|rule| rule < card.review) || (reviewer.is_some() && card.reviewer.is_some()) {
+        caller.may_decide("weaken the review of", card)?;
+    }
+    if let Some(weaker) = rule.filter(|rule| *rule < card.review) {
+        tx.event(card, EventKind::Waived, json!({"review": card.review, "now": weaker}))?;
+    }
+    card.review = rule.unwrap_or(card.review);
+    if let Some(name) = reviewer {
+        card.reviewer =
+            text::filled(Some(name)).map(|name| review::able_reviewer(tx, card, &name)).transpose()?;
+        card.review = card.review.max(if card.reviewer.is_some() {
+            ReviewRule::Required
+        } else {
+            ReviewRule::Optional
+        });
+    }
+    Ok(())
+}
+
+pub(super) fn set_resources(tx: &Tx, card: &mut Card, names: Vec<String>) -> Result<()> {
+    let known = &tx.settings.resources;
+    card.resources =
+        names.iter().map(|name| text::fold(name.trim())).filter(|name| !name.is_empty()).collect();
+    card.resources.sort();
+    card.resources.dedup();
+    match card.resources.iter().find(|name| !known.contains_key(name.as_str())) {
+        Some(name) => Err(Error::unknown("resource", name, known.keys().map(|name| &name.0))
+            .hint("They are listed under [resources] in andon.toml.")),
+        None => Ok(()),
+    }
 }
 
 fn apply(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, request: EditCard) -> Result<()> {
@@ -61,6 +114,9 @@ fn apply(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, request: EditCard) -
     if let Some(name) = request.owner {
         caller.may_decide("give away", card)?;
         card.owner = cards::named_owner(tx, caller, &tx.board_of(card)?, &name)?;
+        if card.gate {
+            gates::give_to(tx, card, &name)?;
+        }
     }
     if request.contract.is_some() {
         caller.must_be_person("change a card's contract")?;
@@ -72,6 +128,14 @@ fn apply(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, request: EditCard) -
     set(&mut card.repo, request.repo);
     set(&mut card.model, request.model);
     set(&mut card.check, request.check);
+    set_review(tx, caller, card, request.review, request.reviewer)?;
+    if let Some(resources) = request.resources {
+        caller.must_be_person("change a card's resources")?;
+        set_resources(tx, card, resources)?;
+    }
+    if card.kind == Kind::Review && request.kind.is_some_and(|kind| kind != Kind::Review) {
+        caller.must_be_person("turn a review into other work")?;
+    }
     if let Some(outputs) = request.outputs {
         card.outputs = outputs.into_iter().filter(|output| !output.is_empty()).collect();
     }
@@ -133,14 +197,15 @@ fn mend_hand_off(
         return Ok(());
     }
     caller.must_be_person("rewrite a result")?;
+    if card.gate {
+        return Err(flow::gates::only_by_decision(card));
+    }
     if !card.releases_children() {
         return Err(Error::conflict(format!("{} is not done, so it has no result to edit", card.id))
             .hint(format!("Close it with one: andon complete {} --result TEXT", card.id)));
     }
     finish::check_report(&result, &summary, &metadata)?;
-    if let Some(mut run) =
-        tx.load::<Run>("WHERE card_id = $1 AND outcome = 'done' ORDER BY id DESC LIMIT 1", params![card.id])?
-    {
+    if let Some(mut run) = context::delivery(tx, card)?.map(Stored::new) {
         set(&mut run.summary, summary.or(result.clone()));
         run.metadata = metadata.or(run.metadata.take());
         tx.update(&mut run)?;
@@ -155,7 +220,10 @@ pub(super) fn assign(tx: &Tx, caller: &Caller, request: Assign) -> Result<CardRe
     limits::optional("reason", &reason, limits::COMMENT)?;
     let mut card = tx.card(caller, &id)?;
     // Anyone may take a card from the pool, just as anyone may claim it.
-    if card.assignee.is_some() || !matches!(card.status, Status::Ready | Status::Todo) {
+    if card.assignee.is_some()
+        || card.step != Purpose::Work
+        || !matches!(card.status, Status::Ready | Status::Todo)
+    {
         card = tx.card_to_steer(caller, &id, "reassign")?;
     }
     if card.status == Status::Running && reclaim {
@@ -192,6 +260,10 @@ pub(super) fn assign(tx: &Tx, caller: &Caller, request: Assign) -> Result<CardRe
 /// Sets the assignee, if the caller may give it cards and it can do this one.
 pub(super) fn give(tx: &Tx, caller: &Caller, card: &mut Card, assignee: Option<String>) -> Result<()> {
     let assignee = text::filled(assignee).filter(|name| !name.eq_ignore_ascii_case("none"));
+    if card.gate {
+        caller.may_decide("hand over the gate", card)?;
+        return gates::give_to(tx, card, assignee.as_deref().unwrap_or("none"));
+    }
     let agent = assignee.map(|name| tx.member(&name)).transpose()?;
     agent.iter().try_for_each(|agent| caller.may_give_to(agent))?;
     card.assignee = agent.map(|agent| agent.name);
@@ -199,6 +271,6 @@ pub(super) fn give(tx: &Tx, caller: &Caller, card: &mut Card, assignee: Option<S
 }
 
 fn check_fit(tx: &Tx, caller: &Caller, card: &Card) -> Result<()> {
-    let Some(name) = &card.assignee else { return Ok(()) };
+    let Some(name) = card.assignee.as_ref().filter(|_| !card.gate) else { return Ok(()) };
     caller.check_fit(card, &tx.member(name)?, &tx.board_of(card)?, &tx.roster()?, tx.settings)
 }

@@ -4,13 +4,14 @@
 use andon_core::ask::Question;
 use andon_core::authority::{Caller, RunScope};
 use andon_core::card::{BlockKind, Card, Status};
-use andon_core::history::{Comment, EventKind, Verification};
+use andon_core::history::{Comment, EventKind, Verdict, Verification};
 use andon_core::request::{CardReply, Finish, Heartbeat, NewVerification, Reference, RunReply};
+use andon_core::review::ReviewRule;
 use andon_core::run::{Metadata, Outcome, Purpose, Run};
 use andon_core::{Error, Result, limits, say, text};
 use serde_json::{Value as Json, json};
 
-use super::{claim, moves};
+use super::{claim, gates, moves, review};
 use crate::attention::outbox;
 use crate::db::Stored;
 use crate::facts;
@@ -35,6 +36,7 @@ pub(super) fn heartbeat(tx: &Tx, caller: &Caller, request: Heartbeat) -> Result<
     }
     tx.update(&mut run)?;
     tx.event(&card, EventKind::Heartbeat, json!({"run": run.id, "note": request.note}))?;
+    took_usage(tx, &mut run)?;
     Ok(RunReply { run: run.into_inner() })
 }
 
@@ -66,7 +68,14 @@ fn vouched_for(tx: &Tx, lane: &Caller, request: &Finish) -> Result<Caller> {
 
 fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
     let mut card = tx.card(caller, &request.id)?;
-    let outcome = verdict(request.outcome)?;
+    let asked = verdict(request.outcome)?;
+    if card.gate {
+        caller.may_decide("finish", &card)?;
+        return Err(flow::gates::only_by_decision(&card));
+    }
+    let needs_review =
+        card.review != ReviewRule::Optional && card.step == Purpose::Work && !caller.is_person();
+    let outcome = if asked == Outcome::Done && needs_review { Outcome::Review } else { asked };
     check_report(&request.result, &request.summary, &request.metadata)?;
     let result = text::filled(request.result);
     let summary = text::filled(request.summary).or(result.clone());
@@ -78,7 +87,11 @@ fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
         let run = reporting_run(tx, caller, &card, named)?;
         let is_named = named.is_some() || caller.run.is_some();
         if is_named
-            && run.as_ref().is_some_and(|run| (run.outcome, &run.summary) == (Some(outcome), &summary))
+            && run.as_ref().is_some_and(|run| {
+                (run.outcome == Some(outcome)
+                    || (asked, run.outcome) == (Outcome::Done, Some(Outcome::Review)))
+                    && run.summary == summary
+            })
         {
             return Ok(CardReply {
                 message: "This report was already recorded.".into(),
@@ -93,18 +106,7 @@ fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
         )?
     };
 
-    if outcome.delivers()
-        && run.purpose == Purpose::Work
-        && card.is_checked()
-        && !request.checked
-        && !caller.is_person()
-    {
-        return Err(Error::forbidden(format!(
-            "{} has checks, and only its lane can say that they have passed",
-            card.id
-        ))
-        .hint("Finish it from the worker that the lane started, with ANDON_URL as the lane set it."));
-    }
+    check_outcome(tx, caller, &card, &run, outcome, request.checked)?;
     (run.summary, run.metadata) = (summary.clone(), request.metadata);
     run.run_id = request.run_id.filter(|_| named.is_none()).map(Reference::into_text);
     limits::optional("run's name", &run.run_id, limits::LABEL)?;
@@ -114,8 +116,19 @@ fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
     request.verification.map(|verification| verify(tx, caller, &card, verification)).transpose()?;
 
     card.failures = 0;
+    if !caller.is_person() {
+        flow::quota::got_through(tx, &run)?;
+    }
     match outcome {
+        Outcome::Done if run.purpose == Purpose::Review && !caller.is_person() => {
+            review::apply(tx, caller, &mut card, Verdict::Pass, result)?
+        }
         Outcome::Done => return complete(tx, caller, card, &run, result.or(summary)),
+        Outcome::ChangesRequested => review::apply(tx, caller, &mut card, Verdict::Fail, result)?,
+        Outcome::Review => {
+            card.result = result.or(summary);
+            review::request(tx, caller, &mut card, request.reviewer)?;
+        }
         Outcome::Blocked => block(tx, caller, &mut card, request.block_kind, result)?,
         Outcome::Budget => block(tx, caller, &mut card, Some(BlockKind::Budget), result)?,
         _ => flow::enter(tx, &mut card, QUEUE)?,
@@ -123,10 +136,76 @@ fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
     Ok(CardReply::new(card.into_inner()))
 }
 
+/// Refuses an outcome that the run is not entitled to. Where a person's word stands in for a check
+/// or a review, that is recorded as a waiver.
+fn check_outcome(
+    tx: &Tx,
+    caller: &Caller,
+    card: &Card,
+    run: &Run,
+    outcome: Outcome,
+    is_vouched: bool,
+) -> Result<()> {
+    let id = &card.id;
+    let wrong_run = |hint: &str| {
+        Err(Error::conflict(format!("this run of {id} is to {}, and can't end as {outcome}", run.purpose))
+            .hint(hint))
+    };
+    let is_unchecked = outcome.delivers() && card.step == Purpose::Work && card.is_checked() && !is_vouched;
+    match (run.purpose, outcome) {
+        (Purpose::Review, Outcome::ChangesRequested) => Ok(()),
+        (_, Outcome::ChangesRequested) => wrong_run("Only a reviewer asks for changes."),
+        _ if !outcome.delivers() => Ok(()),
+        _ if caller.is_person() => {
+            let is_unreviewed = outcome == Outcome::Done
+                && (card.review != ReviewRule::Optional || card.step == Purpose::Review);
+            if is_unchecked || is_unreviewed {
+                tx.event(card, EventKind::Waived, json!({"checks": is_unchecked, "review": is_unreviewed}))?;
+            }
+            let gate = facts::gate_above(tx, id)?.map(|gate| tx.any_card(&gate)).transpose()?;
+            gate.map_or(Ok(()), |gate| gates::before_dropping_link(tx, caller, card, &gate))
+        }
+        (Purpose::Specify | Purpose::Decompose, _) => wrong_run("Close it with `andon plan`."),
+        (Purpose::Review, Outcome::Review) => wrong_run("Give a verdict: pass or fail."),
+        _ if is_unchecked => {
+            Err(Error::forbidden(format!("{id} has checks, and only its lane can say that they have passed"))
+                .hint("Finish it from the worker that the lane started, with ANDON_URL as the lane set it."))
+        }
+        _ => refuse_behind_gate(tx, card),
+    }
+}
+
+/// A card can be put behind a gate after its run has started.
+pub(super) fn refuse_behind_gate(tx: &Tx, card: &Card) -> Result<()> {
+    facts::gate_above(tx, &card.id)?.map_or(Ok(()), |gate| {
+        Err(Error::forbidden(format!("{} now waits behind the gate {gate}", card.id))
+            .hint("Block it with the kind \"dependency\"."))
+    })
+}
+
+/// The caller's live run on the card. `report` is what is kept if that has ended.
+pub(super) fn live_run(
+    tx: &Tx,
+    caller: &Caller,
+    card: &Card,
+    named: Option<i64>,
+    report: Json,
+) -> Result<Stored<Run>> {
+    live(tx, card, reporting_run(tx, caller, card, named)?, || report)
+}
+
+/// What follows from a live run's word on how much it has used.
+pub(super) fn took_usage(tx: &Tx, run: &mut Stored<Run>) -> Result<()> {
+    if run.tokens > Some(0) && run.finished_at.is_none() {
+        flow::quota::got_through(tx, run)?;
+    }
+    flow::budgets::enforce(tx, run)
+}
+
 fn verdict(outcome: Option<Outcome>) -> Result<Outcome> {
     outcome.filter(|outcome| outcome.payer().is_none()).ok_or_else(|| {
         Error::invalid("the report has no verdict")
-            .hint("Give the outcome: done, blocked, budget or partial.")
+            .hint("Give the outcome: done, blocked, budget, partial or review.")
     })
 }
 
@@ -143,7 +222,8 @@ pub(super) fn check_report(
 pub(super) fn count(run: &mut Run, tokens: Option<i64>, turns: Option<i64>) -> Result<()> {
     limits::within("the number of tokens", tokens, 0, 1 << 40)?;
     limits::within("the number of turns", turns, 0, 1 << 40)?;
-    (run.tokens, run.turns) = (tokens.or(run.tokens), turns.or(run.turns));
+    // Counters only go up, or an agent could talk its way back under a budget.
+    (run.tokens, run.turns) = (tokens.max(run.tokens), turns.max(run.turns));
     Ok(())
 }
 
@@ -168,6 +248,14 @@ fn reporting_run(tx: &Tx, caller: &Caller, card: &Card, named: Option<i64>) -> R
     match &run {
         Some(run)
             if run.agent_name != caller.name() && !caller.may_claim_for(&tx.member(&run.agent_name)?) =>
+        {
+            Err(not_yours())
+        }
+        // A dispatcher may speak for a reviewer, but not about its own work.
+        Some(run)
+            if run.purpose == Purpose::Review
+                && run.agent_name != caller.name()
+                && card.builders.iter().any(|name| name == caller.name()) =>
         {
             Err(not_yours())
         }

@@ -124,6 +124,7 @@ fn check(card: &Card) -> Result<()> {
     card.check_limits()?;
     let is_sound = card_id(&card.id)? == card.id
         && card.status != Status::Running
+        && !card.gate
         && (card.status == Status::Archived) == card.archived_from.is_some()
         && card.assignee.iter().all(|name| limits::name("member", name).is_ok_and(|stored| stored == *name));
     if is_sound {

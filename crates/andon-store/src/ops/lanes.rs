@@ -43,6 +43,7 @@ pub(super) fn renew(tx: &Tx, caller: &Caller, request: RenewRun) -> Result<RunRe
         run.renew(tx.now);
     }
     tx.update(&mut run)?;
+    finish::took_usage(tx, &mut run)?;
     Ok(RunReply { run: run.into_inner() })
 }
 
@@ -64,7 +65,7 @@ pub(super) fn report_exit(tx: &Tx, caller: &Caller, request: ReportExit) -> Resu
             outcome
         };
         let cause = text::clip(request.error.as_deref().unwrap_or(outcome.as_str()), limits::COMMENT);
-        flow::fail(tx, &mut run, outcome, with_output(&cause, last_output))?;
+        flow::fail(tx, &mut run, outcome, with_output(&cause, last_output), request.reset_at)?;
     } else if run.outcome == Some(Outcome::TimedOut) {
         add_output(tx, &mut run, last_output)?;
     }

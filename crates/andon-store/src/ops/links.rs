@@ -7,6 +7,7 @@ use andon_core::request::{Link, OKAY, Okay, Unlink};
 use andon_core::{Error, Result, limits};
 use serde_json::json;
 
+use super::gates;
 use crate::attention::watches;
 use crate::flow;
 use crate::tx::Tx;
@@ -17,6 +18,9 @@ pub(super) fn link(tx: &Tx, caller: &Caller, request: Link) -> Result<Okay> {
     refuse_cycle(tx, &child.id, &parent.id)?;
     if add(tx, &child, &parent)? {
         tx.event(&child, EventKind::Linked, json!({"depends_on": parent.id}))?;
+        if child.gate {
+            flow::gates::ask_again(tx, &mut child)?;
+        }
         flow::settle(tx, &mut child)?;
         // The new parent may be one that was archived unfinished.
         watches::arm(tx, &child)?;
@@ -58,6 +62,7 @@ pub(super) fn unlink(tx: &Tx, caller: &Caller, request: Unlink) -> Result<Okay> 
     let mut child = tx.card_to_steer(caller, &request.id, "unlink")?;
     caller.may_edit(&child)?;
     let parent = tx.card(caller, &request.depends_on)?;
+    gates::before_dropping_link(tx, caller, &child, &parent)?;
     if tx.execute("DELETE FROM links WHERE child = $1 AND parent = $2", params![child.id, parent.id])? == 0 {
         return Err(Error::not_found(format!("{} does not wait for {}", child.id, parent.id))
             .hint(format!("`andon show {}` lists its links.", child.id)));

@@ -13,14 +13,20 @@ mod edit;
 mod events;
 mod explain;
 mod finish;
+mod gates;
 mod import;
 mod lanes;
 mod links;
 mod list;
 mod logs;
+mod money;
 mod moves;
 mod notify;
+mod pipelines;
+mod planning;
+mod review;
 pub(crate) mod roster;
+pub(crate) mod routines;
 mod status;
 mod tokens;
 
@@ -66,10 +72,25 @@ handlers! {
     Block => moves::block,
     Unblock => moves::unblock,
     Answer => answer::answer,
+    Confirm => answer::confirm,
     Snooze => notify::snooze,
     Release => moves::release,
     Archive => moves::archive,
     Unarchive => moves::unarchive,
+
+    Approve => gates::approve,
+    Reject => gates::reject,
+    Waive => gates::waive,
+    GiveVerdict => review::verdict,
+    Redo => review::redo,
+
+    RunPipeline => pipelines::run,
+    ListRoutines => routines::list,
+    AddRoutine => routines::add,
+    RemoveRoutine => routines::remove,
+    Submit => planning::submit,
+    RequestPlan => planning::request_plan,
+    SubmitPlan => planning::submit_plan,
 
     Claim => claim::claim,
     Heartbeat => finish::heartbeat,
@@ -90,6 +111,9 @@ handlers! {
     Explain => explain::explain,
     GetStatus => status::status,
     GetStats => list::stats,
+    GetSpend => money::spend,
+    ListPauses => money::pauses,
+    ResumeProvider => money::resume,
     ListEvents => events::list,
     ListVerifications => list::verifications,
 

@@ -5,11 +5,11 @@ use andon_core::card::{BlockKind, Card, Status};
 use andon_core::condition::{self, ConditionKind};
 use andon_core::history::EventKind;
 use andon_core::request::*;
-use andon_core::run::Outcome;
+use andon_core::run::{Outcome, Purpose};
 use andon_core::{Error, Period, Result, limits, text};
 use serde_json::json;
 
-use super::{comments, edit, finish};
+use super::{comments, edit, finish, gates};
 use crate::db::Stored;
 use crate::deadlines;
 use crate::facts::{self, Case};
@@ -27,7 +27,12 @@ pub(super) fn move_to(tx: &Tx, caller: &Caller, request: Move) -> Result<CardRep
     let stage = match status {
         Status::Triage => Stage::Triage,
         Status::Todo | Status::Ready => QUEUE,
-        Status::Review => Stage::Review,
+        Status::Review => {
+            caller
+                .must_be_person("move a card to review")
+                .map_err(|error| error.hint("From your run, use `andon request-review`."))?;
+            Stage::Review
+        }
         Status::Scheduled => return schedule(tx, caller, Schedule { id, at: None, note }),
         Status::Blocked => return block(tx, caller, Block { id, reason: note, ..Block::default() }),
         Status::Archived => return archive(tx, caller, Archive { id }),
@@ -78,6 +83,7 @@ pub(super) fn promote(tx: &Tx, caller: &Caller, request: Promote) -> Result<Card
     }
     let waived = if request.force { facts::open_parents(tx, &card)? } else { Vec::new() };
     for parent in &waived {
+        gates::before_dropping_link(tx, caller, &card, &*tx.any_card(&parent.id)?)?;
         tx.execute(
             "UPDATE links SET waived = 1 WHERE child = $1 AND parent = $2",
             params![card.id, parent.id],
@@ -153,6 +159,17 @@ pub(super) fn unblock(tx: &Tx, caller: &Caller, request: Unblock) -> Result<Unbl
 /// Puts a card back in the queue at someone's word. A person's word also resets the breaker, but
 /// nobody's raises the card's allowance of runs.
 pub(super) fn requeue(tx: &Tx, caller: &Caller, card: &mut Stored<Card>) -> Result<()> {
+    // Only an approved gate can be reopened by hand, which takes the approval back.
+    if card.gate {
+        return if card.status == Status::Done {
+            flow::gates::ask_again(tx, card)
+        } else {
+            Err(flow::gates::only_by_decision(card))
+        };
+    }
+    if card.status == Status::Triage || (card.status == Status::Review && card.retry_at.is_none()) {
+        card.step = Purpose::Work;
+    }
     if card.block_kind == Some(BlockKind::Budget) && card.runs_are_spent(tx.settings) {
         let more = card.runs_used + tx.settings.kanban.max_runs;
         return Err(Error::conflict(format!(

@@ -3,25 +3,29 @@
 //! Whatever the cause, [`enter`] ends the card's run, withdraws its ask and settles its children
 //! in the same transaction. So no operation can leave a lock behind or a chain asleep.
 
+pub(crate) mod budgets;
+mod endings;
+pub(crate) mod gates;
+pub(crate) mod quota;
+pub(crate) mod reviews;
+
 use andon_core::ask::{Ask, Question};
-use andon_core::card::{BlockKind, Card, Status};
-use andon_core::ending::{self, Next};
+use andon_core::card::{BlockKind, Card, Kind, Status};
 use andon_core::history::EventKind;
-use andon_core::run::{Outcome, Payer, Run};
-use andon_core::{Result, Time, say};
+use andon_core::run::Purpose;
+use andon_core::{Error, Result, Time};
 use serde_json::json;
 
-use crate::attention::{incidents, messages, watches};
+use self::endings::end_open_run;
+pub(crate) use self::endings::{end_run, fail};
+use crate::attention::{messages, watches};
 use crate::db::Stored;
 use crate::tx::Tx;
 use crate::{facts, owners};
 
-/// The words that answer the ask of a card that has used its runs.
-const MORE_RUNS: [&str; 2] = ["more", "mais"];
-
 pub(crate) enum Stage {
     Triage,
-    /// `ready`, or `todo` behind a parent. A card with no runs left asks for more instead.
+    /// The queue of its next run, or `todo` behind a parent. A gate, or a card with nothing left to spend, asks instead.
     Queue {
         retry_at: Option<Time>,
     },
@@ -37,42 +41,101 @@ pub(crate) enum Stage {
     },
     Review,
     Done,
+    /// Done, for a gate.
+    Approved,
 }
 
 pub(crate) const QUEUE: Stage = Stage::Queue { retry_at: None };
 
 pub(crate) fn enter(tx: &Tx, card: &mut Stored<Card>, stage: Stage) -> Result<()> {
+    refuse_side_doors(card, &stage)?;
     end_open_run(tx, card)?;
     if matches!(card.status, Status::Blocked | Status::Triage) {
         withdraw_ask(tx, card)?;
     }
-    (card.scheduled_for, card.retry_at, card.block_kind, card.block_reason, card.completed_at) =
-        Default::default();
+    (card.scheduled_for, card.retry_at, card.completed_at) = Default::default();
+    (card.block_kind, card.block_reason, card.ask_scope) = Default::default();
     let status = match stage {
-        Stage::Triage => Status::Triage,
-        Stage::Queue { .. } if facts::has_open_parent(tx, card)? => Status::Todo,
-        Stage::Queue { .. } if card.runs_are_spent(tx.settings) => return ask_for_runs(tx, card),
-        Stage::Queue { retry_at } => {
-            card.retry_at = retry_at;
-            Status::Ready
+        Stage::Triage => {
+            card.step = Purpose::Work;
+            Status::Triage
         }
+        Stage::Queue { .. } if !card.step.is_planning() && facts::has_open_parent(tx, card)? => Status::Todo,
+        Stage::Queue { retry_at } => queue(tx, card, retry_at)?,
         Stage::Scheduled { at, note } => {
             (card.scheduled_for, card.block_reason) = (at, note);
             Status::Scheduled
         }
         Stage::Running => Status::Running,
-        Stage::Blocked { kind, reason, question } => {
-            (card.block_kind, card.block_reason) = (Some(kind), reason);
-            question.map(|question| open_ask(tx, card, question, tx.now)).transpose()?;
-            Status::Blocked
-        }
+        Stage::Blocked { kind, reason, question } => block(tx, card, kind, reason, question)?,
         Stage::Review => Status::Review,
-        Stage::Done => {
-            (card.completed_at, card.failures) = (Some(tx.now), 0);
+        Stage::Done | Stage::Approved => {
+            (card.completed_at, card.failures, card.step) = (Some(tx.now), 0, Purpose::Work);
             Status::Done
         }
     };
     set_status(tx, card, status)
+}
+
+/// Every operation comes through here, so none can take a gate or a draft round its rule.
+fn refuse_side_doors(card: &Card, stage: &Stage) -> Result<()> {
+    let id = &card.id;
+    match stage {
+        Stage::Queue { .. } | Stage::Approved if card.gate => Ok(()),
+        _ if card.gate => Err(gates::only_by_decision(card)),
+        Stage::Triage => Ok(()),
+        _ if card.draft => {
+            Err(Error::conflict(format!("{id} is a draft"))
+                .hint(format!("Submit it first: andon submit {id}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Where a card that no parent holds goes: to its queue, unless it first has to ask its owner.
+fn queue(tx: &Tx, card: &mut Card, retry_at: Option<Time>) -> Result<Status> {
+    if card.step == Purpose::Work && card.assignee.is_none() && !card.gate {
+        card.assignee = default_assignee(tx)?;
+    }
+    if card.kind == Kind::Review {
+        reviews::bar_builders_of_parents(tx, card)?;
+    }
+    let stop = match card.step {
+        _ if card.gate => Some((BlockKind::NeedsOwner, gates::question(tx, card)?)),
+        Purpose::Review => {
+            reviews::find_reviewer(tx, card)?.map(|question| (BlockKind::NeedsOwner, question))
+        }
+        _ => None,
+    };
+    if let Some((kind, question)) = stop.map_or_else(|| budgets::question(tx, card), |stop| Ok(Some(stop)))? {
+        let (tx, reason) =
+            (&tx.as_board(), if card.gate { Some(question.need.clone()) } else { question.why.clone() });
+        tx.event(card, EventKind::Blocked, json!({"kind": kind, "reason": reason}))?;
+        return block(tx, card, kind, reason, Some(question));
+    }
+    card.retry_at = retry_at;
+    Ok(match card.step {
+        Purpose::Work => Status::Ready,
+        Purpose::Review => Status::Review,
+        Purpose::Specify | Purpose::Decompose => Status::Triage,
+    })
+}
+
+fn default_assignee(tx: &Tx) -> Result<Option<String>> {
+    let Some(name) = &tx.settings.kanban.default_assignee else { return Ok(None) };
+    tx.value("SELECT name FROM members WHERE name = $1 AND human = 0", params![name.0])
+}
+
+fn block(
+    tx: &Tx,
+    card: &mut Card,
+    kind: BlockKind,
+    reason: Option<String>,
+    question: Option<Question>,
+) -> Result<Status> {
+    (card.block_kind, card.block_reason) = (Some(kind), reason);
+    question.map(|question| open_ask(tx, card, question, tx.now)).transpose()?;
+    Ok(Status::Blocked)
 }
 
 /// Archiving keeps the card's block, date and ask, so that it can be undone.
@@ -100,6 +163,8 @@ fn alert_children(tx: &Tx, card: &Card) -> Result<()> {
 pub(crate) fn unarchive(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
     match card.archived_from.take().unwrap_or(Status::Triage) {
         Status::Todo | Status::Ready => enter(tx, card, QUEUE),
+        // What it shows may have changed meanwhile.
+        Status::Blocked if card.gate => withdraw_ask(tx, card).and_then(|()| enter(tx, card, QUEUE)),
         status => set_status(tx, card, status),
     }
 }
@@ -128,7 +193,11 @@ pub(crate) fn settle_children(tx: &Tx, card: &Card) -> Result<()> {
 /// Moves a card between `todo` and `ready` to match its parents.
 pub(crate) fn settle(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
     let from = card.status;
+    if card.gate && from != Status::Todo {
+        return if facts::has_open_parent(tx, card)? { gates::ask_again(tx, card) } else { Ok(()) };
+    }
     let follows_parents = matches!(from, Status::Todo | Status::Ready)
+        || (from == Status::Review && card.step == Purpose::Review)
         || (from == Status::Blocked && card.block_kind == Some(BlockKind::Dependency));
     if !follows_parents || facts::has_open_parent(tx, card)? == (from == Status::Todo) {
         return Ok(());
@@ -136,84 +205,6 @@ pub(crate) fn settle(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
     let kind = if from == Status::Todo { EventKind::Promoted } else { EventKind::Moved };
     enter(tx, card, QUEUE)?;
     tx.as_board().event(card, kind, json!({"from": from, "to": card.status}))
-}
-
-fn end_open_run(tx: &Tx, card: &mut Card) -> Result<()> {
-    if card.status == Status::Running
-        && let Some(mut run) = tx.open_run(card)?
-    {
-        end_run(tx, card, &mut run, Outcome::Partial)?;
-        tx.event(card, EventKind::Finished, json!({"run": run.id, "outcome": Outcome::Partial}))?;
-    }
-    Ok(())
-}
-
-pub(crate) fn end_run(tx: &Tx, card: &mut Card, run: &mut Stored<Run>, outcome: Outcome) -> Result<()> {
-    (run.finished_at, run.outcome) = (Some(tx.now), Some(outcome));
-    if run.lane.is_none() {
-        run.slot_until = None;
-    }
-    if run.pooled && matches!(outcome, Outcome::Partial | Outcome::Lost | Outcome::TimedOut) {
-        card.assignee = None;
-    }
-    tx.update(run)
-}
-
-/// Ends a run that reached no verdict, and retries or parks its card.
-pub(crate) fn fail(tx: &Tx, run: &mut Stored<Run>, outcome: Outcome, error: String) -> Result<()> {
-    let (tx, mut card) = (&tx.as_board(), tx.any_card(&run.card_id)?);
-    run.error = Some(error.clone());
-    end_run(tx, &mut card, run, outcome)?;
-    let kind = outcome.as_str().parse().unwrap_or(EventKind::Reclaimed);
-    tx.event(
-        &card,
-        kind,
-        json!({"run": run.id, "outcome": outcome, "exit_code": run.exit_code, "error": error}),
-    )?;
-
-    if outcome.payer() == Some(Payer::Host) {
-        incidents::check_host(tx, &error)?;
-    }
-    let host_failures = tx.value(
-        &format!(
-            "SELECT count(*) FROM runs WHERE card_id = $1 AND {} AND finished_at > $2",
-            incidents::BY_HOST
-        ),
-        params![card.id, tx.now - tx.settings.infra_failures.undo_budget.window],
-    )?;
-    match ending::after_failure(&mut card, outcome, host_failures.unwrap_or(0), tx.now, tx.settings) {
-        Next::Retry(retry_at) => enter(tx, &mut card, Stage::Queue { retry_at }),
-        Next::Park => {
-            enter(
-                tx,
-                &mut card,
-                Stage::Blocked { kind: BlockKind::Breaker, reason: Some(error), question: None },
-            )?;
-            tx.event(
-                &card,
-                EventKind::GaveUp,
-                json!({"run": run.id, "outcome": outcome, "failures": card.failures}),
-            )
-        }
-    }
-}
-
-fn ask_for_runs(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
-    let (tx, language) = (&tx.as_board(), tx.settings.language);
-    let why = say!(language, "runs-spent-why", runs = card.run_allowance(tx.settings));
-    let question = Question {
-        need: say!(language, "runs-spent-need"),
-        why: Some(why.clone()),
-        how_to_reply: Some(say!(language, "runs-spent-reply", more = tx.settings.kanban.max_runs)),
-        reply_words: MORE_RUNS.map(str::to_owned).into(),
-        ..Question::default()
-    };
-    enter(
-        tx,
-        card,
-        Stage::Blocked { kind: BlockKind::Budget, reason: Some(why.clone()), question: Some(question) },
-    )?;
-    tx.event(card, EventKind::Blocked, json!({"kind": BlockKind::Budget, "reason": why}))
 }
 
 pub(crate) fn open_ask(tx: &Tx, card: &Card, question: Question, opened_at: Time) -> Result<()> {

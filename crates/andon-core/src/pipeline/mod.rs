@@ -1,0 +1,216 @@
+//! A pipeline file: stages that become cards, all or none.
+
+mod values;
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use self::values::Values;
+use crate::budget::Budget;
+use crate::card::{Contract, Kind, WorkType};
+use crate::request::{CreateCard, GateOption, RunPipeline, Stage};
+use crate::review::ReviewRule;
+use crate::settings::read_toml;
+use crate::{Error, ErrorKind, Period, Result, limits, text};
+
+pub const MOST_STAGES: i64 = 200;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    name: String,
+    /// Values that `--set` need not give.
+    #[serde(default)]
+    defaults: BTreeMap<String, String>,
+    #[serde(default)]
+    stage: Vec<Spanned<WrittenStage>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenStage {
+    id: String,
+    title: String,
+    body: Option<String>,
+    to: Option<String>,
+    after: Names,
+    gate: bool,
+    options: Vec<GateOption>,
+    on_reject: Names,
+    outputs: Names,
+    check: Option<String>,
+    review: Option<ReviewRule>,
+    reviewer: Option<String>,
+    resources: Names,
+    priority: i64,
+    kind: Option<Kind>,
+    #[serde(rename = "type")]
+    work: Option<WorkType>,
+    needs: Option<String>,
+    repo: Option<String>,
+    workspace: Option<String>,
+    model: Option<String>,
+    skills: Names,
+    budget: Option<Budget>,
+    max_runtime: Option<Period>,
+}
+
+/// One name, or a list of them.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a name in quotes, or a list of them")]
+enum Names {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self::Many(Vec::new())
+    }
+}
+
+impl From<Names> for Vec<String> {
+    fn from(names: Names) -> Self {
+        match names {
+            Names::One(name) => vec![name],
+            Names::Many(names) => names,
+        }
+    }
+}
+
+/// Reads a pipeline file, filling each `{key}` from `set`. With `must_fill` off, a missing value is no fault.
+pub fn read(source: &str, set: BTreeMap<String, String>, must_fill: bool) -> Result<RunPipeline> {
+    let file: File = read_toml(source)?;
+    let mut values = Values::new(file.defaults, set, must_fill);
+    let mut stages = Vec::new();
+    for written in file.stage {
+        let span = written.span();
+        let first_line = source[..span.start].matches('\n').count() + 1;
+        let lines = key_lines(&source[span.start..], first_line);
+        let stage = fill(written.into_inner(), &mut values, lines)
+            .map_err(|error| error.at(format_args!("line {first_line}")))?;
+        stages.push(stage);
+    }
+    values.refuse_unused()?;
+    let pipeline = RunPipeline { name: file.name, stages, ..RunPipeline::default() };
+    in_order(&pipeline.stages)?;
+    Ok(pipeline)
+}
+
+/// The line of a stage's header, under the empty key, and of each key below it.
+fn key_lines(from_header: &str, first_line: usize) -> BTreeMap<String, usize> {
+    let lines = from_header
+        .lines()
+        .enumerate()
+        .skip(1)
+        .take_while(|(_, line)| !line.trim_start().starts_with("[[stage]]"));
+    let keys = lines.filter_map(|(index, line)| Some((line.split_once('=')?.0.trim(), first_line + index)));
+    let wanted = keys.filter(|(key, _)| ["id", "to", "after", "on_reject"].contains(key));
+    wanted.chain([("", first_line)]).map(|(key, line)| (key.to_owned(), line)).collect()
+}
+
+fn fill(stage: WrittenStage, values: &mut Values, lines: BTreeMap<String, usize>) -> Result<Stage> {
+    let mut optional = |text: Option<String>| text.map(|text| values.fill(&text)).transpose();
+    let (body, assignee) =
+        (optional(stage.body.map(|body| body.replace("\r\n", "\n")))?, optional(stage.to)?);
+    let card = CreateCard {
+        title: values.fill(&stage.title)?,
+        outputs: Vec::from(stage.outputs).iter().map(|output| values.fill(output)).collect::<Result<_>>()?,
+        check: stage.check.map(|check| values.fill_command(&check.replace("\r\n", "\n"))),
+        contract: stage.budget.map(|budget| Contract { budget: Some(budget), ..Contract::default() }),
+        max_runtime_seconds: stage.max_runtime.map(Period::as_seconds),
+        gate: stage.gate,
+        options: stage.options,
+        review: stage.review,
+        reviewer: stage.reviewer,
+        resources: stage.resources.into(),
+        priority: stage.priority,
+        kind: stage.kind,
+        work: stage.work,
+        needs: stage.needs,
+        repo: stage.repo,
+        workspace: stage.workspace,
+        model: stage.model,
+        skills: stage.skills.into(),
+        body,
+        assignee,
+        ..CreateCard::default()
+    };
+    limits::required("stage's title", &card.title, limits::TITLE)?;
+    Ok(Stage { id: stage.id, after: stage.after.into(), on_reject: stage.on_reject.into(), card, lines })
+}
+
+impl Stage {
+    /// Says where in its file, or failing that in which stage, something is wrong with a key.
+    pub fn blame(&self, key: &str, error: Error) -> Error {
+        let error = error.at(format_args!("stage \"{}\"", text::clip(&self.id, 80)));
+        match self.lines.get(key).or(self.lines.get("")) {
+            Some(line) => error.at(format_args!("line {line}")),
+            None => error,
+        }
+    }
+}
+
+/// The stages, each after those that it waits for. Unknown names, repeated ids and cycles are refused.
+pub fn in_order(stages: &[Stage]) -> Result<Vec<&Stage>> {
+    limits::within("the number of stages", Some(stages.len() as i64), 1, MOST_STAGES)?;
+    for (index, stage) in stages.iter().enumerate() {
+        check_names(stage, &stages[..index], stages)?;
+    }
+    let (mut waiting, mut ordered) = (Vec::from_iter(stages), Vec::<&Stage>::new());
+    while let Some(first) = waiting.first() {
+        let is_free =
+            |stage: &&Stage| stage.after.iter().all(|name| ordered.iter().any(|done| done.id == *name));
+        let Some(free) = waiting.iter().position(is_free) else {
+            let ids = Vec::from_iter(waiting.iter().map(|stage| stage.id.as_str())).join(", ");
+            return Err(first.blame(
+                "after",
+                Error::invalid(format!("there is a cycle among {ids}")).hint("Remove one `after`."),
+            ));
+        };
+        ordered.push(waiting.remove(free));
+    }
+    ordered.iter().try_for_each(|stage| check_on_reject(stage, stages))?;
+    Ok(ordered)
+}
+
+fn check_names(stage: &Stage, earlier: &[Stage], all: &[Stage]) -> Result<()> {
+    limits::required("stage's id", &stage.id, limits::NAME).map_err(|error| stage.blame("id", error))?;
+    if earlier.iter().any(|other| other.id == stage.id) {
+        return Err(
+            stage.blame("id", Error::invalid("another stage has the same id").hint("Rename one of them."))
+        );
+    }
+    for (key, names) in [("after", &stage.after), ("on_reject", &stage.on_reject)] {
+        if let Some(name) = names.iter().find(|name| all.iter().all(|other| other.id != **name)) {
+            let unknown = Error::unknown("stage", name, all.iter().map(|other| &other.id));
+            return Err(stage.blame(key, unknown.with_kind(ErrorKind::Invalid)));
+        }
+    }
+    Ok(())
+}
+
+fn check_on_reject(stage: &Stage, all: &[Stage]) -> Result<()> {
+    let mut above = Vec::from_iter(&stage.after);
+    let mut next = 0;
+    while let Some(name) = above.get(next).copied() {
+        let further = Vec::from_iter(
+            all.iter()
+                .filter(|other| other.id == *name)
+                .flat_map(|other| &other.after)
+                .filter(|name| !above.contains(name)),
+        );
+        above.extend(further);
+        next += 1;
+    }
+    match stage.on_reject.iter().find(|name| !stage.card.gate || !above.contains(name)) {
+        Some(name) => Err(stage.blame(
+            "on_reject",
+            Error::invalid(format!("rejecting this stage can't reopen \"{name}\""))
+                .hint("`on_reject` belongs on a gate, and names a stage that comes before it."),
+        )),
+        None => Ok(()),
+    }
+}

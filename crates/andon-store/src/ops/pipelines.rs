@@ -1,0 +1,43 @@
+//! Filing a graph of cards, all or none.
+
+use std::collections::BTreeMap;
+
+use andon_core::authority::Caller;
+use andon_core::request::{CreateCard, PipelineRun, RunPipeline};
+use andon_core::{Result, limits, pipeline, text};
+
+use super::cards;
+use crate::db::Stored;
+use crate::secret;
+use crate::tx::Tx;
+
+pub(super) fn run(tx: &Tx, caller: &Caller, request: RunPipeline) -> Result<PipelineRun> {
+    if request.dry_run { tx.rehearse(|| file(tx, caller, &request)) } else { file(tx, caller, &request) }
+}
+
+fn file(tx: &Tx, caller: &Caller, request: &RunPipeline) -> Result<PipelineRun> {
+    limits::required("pipeline's name", &request.name, limits::NAME)?;
+    let mut run =
+        format!("{}-{}", text::one_line(&request.name).replace(' ', "-"), &secret::card_id()?[2..8]);
+    let mut cards = BTreeMap::<String, String>::new();
+    for stage in pipeline::in_order(&request.stages)? {
+        let ids =
+            |stages: &[String]| Vec::from_iter(stages.iter().filter_map(|stage| cards.get(stage).cloned()));
+        let card = CreateCard {
+            board: request.board.clone(),
+            deps: [ids(&stage.after), stage.card.deps.clone()].concat(),
+            on_reject: ids(&stage.on_reject),
+            idempotency_key: request.idempotency_key.as_ref().map(|key| format!("{key}/{}", stage.id)),
+            ..stage.card.clone()
+        };
+        let blame = |error: andon_core::Error| {
+            stage.blame(if error.message.contains("member") { "to" } else { "" }, error)
+        };
+        let mut card = Stored::new(cards::create(tx, caller, card).map_err(blame)?.card);
+        run.clone_from(card.graph.get_or_insert(run.clone()));
+        card.node = Some(stage.id.clone());
+        tx.update(&mut card)?;
+        cards.insert(stage.id.clone(), card.into_inner().id);
+    }
+    Ok(PipelineRun { run, cards })
+}
