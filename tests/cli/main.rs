@@ -4,6 +4,7 @@
 mod harness;
 
 mod api;
+mod attention;
 mod bad_input;
 mod commands;
 mod coordinator;

@@ -110,13 +110,16 @@ impl Coordinator {
                 watchdog::run(&office, &passed)
             );
         };
-        tokio::select! { () = self.keep_passing(term, &passed) => {}, () = chores => {} }
+        tokio::select! { () = self.keep_passing(&office, &passed) => {}, () = chores => {} }
     }
 
-    async fn keep_passing(&self, term: Term, passed: &Notify) {
+    async fn keep_passing(&self, office: &Office, passed: &Notify) {
         let mut changes = self.store.changes();
         loop {
-            let rested = match self.store.pass(term).await {
+            let passing = office.passing.lock().await;
+            let pass = self.store.pass(office.term).await;
+            drop(passing);
+            let rested = match pass {
                 Err(error) if error.kind == ErrorKind::Conflict => return,
                 Err(error) => Err(error),
                 Ok(at) => {

@@ -38,6 +38,8 @@ struct Listener<'a> {
 impl Listener<'_> {
     async fn poll(&mut self) -> Result<()> {
         let Office { store, term, .. } = self.office;
+        // The first poll, and one after a failure, returns at once, to end any incident about polling.
+        let wait = if self.is_introduced && self.failures == 0 { POLL } else { Period(0) };
         if !self.is_introduced {
             match self.bot.get_me().await {
                 Ok(me) => drop(store.set_bot(*term, Some(me.username)).await?),
@@ -47,11 +49,10 @@ impl Listener<'_> {
         }
         // A deposed leader's poll would look like a rival's to the new one.
         store.confirm(*term).await?;
-        let updates =
-            match self.bot.updates(self.offset, if self.failures > 0 { Period(0) } else { POLL }).await {
-                Ok(updates) => updates,
-                Err(failure) => return self.failed(failure).await,
-            };
+        let updates = match self.bot.updates(self.offset, wait).await {
+            Ok(updates) => updates,
+            Err(failure) => return self.failed(failure).await,
+        };
         self.failures = 0;
         store.polled(*term, self.bot.path().map(|path| path.to_string())).await?;
         for update in updates {

@@ -16,12 +16,14 @@ pub(crate) struct Office {
     pub store: Store,
     pub term: Term,
     pub bot: Option<Bot>,
+    /// Held during a pass, so that the courier gets all that it queues as one bundle.
+    pub passing: tokio::sync::Mutex<()>,
     paused_until: Mutex<Instant>,
 }
 
 impl Office {
     pub fn new(store: Store, term: Term, bot: Option<Bot>) -> Self {
-        Self { store, term, bot, paused_until: Mutex::new(Instant::now()) }
+        Self { store, term, bot, passing: Default::default(), paused_until: Mutex::new(Instant::now()) }
     }
 
     /// Makes a call to Telegram, unless it has asked any chore for a pause.

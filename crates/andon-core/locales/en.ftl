@@ -52,7 +52,7 @@ heading-waiting = 📋 WAITING ON YOU{ $count ->
         [one] {""}
        *[other] {" "}· { $count } requests
     }
-heading-stuck = 🛑 STUCK WITHOUT YOU
+heading-stuck = 🛑 STUCK · NEEDS YOU
 heading-settled = ☑️ NOTHING LEFT TO ANSWER
 heading-escalated = 📣 ESCALATED · a copy, for your information
 holds-up = { $count ->
@@ -62,7 +62,7 @@ holds-up = { $count ->
 label-why = Why:
 label-subject = What you are approving:
 label-next = Afterwards:
-label-reply = Reply:
+label-reply = How to reply:
 a-card = another card
 your-answer = your answer
 footer-single = ↩️ Reply to this message.
@@ -119,6 +119,7 @@ receipt-help = To answer a request, reply to its message or tap a button. Replyi
 
 panel-title = 📌 Live panel
 panel-counts = Need you: { $you } · Held up: { $held } · Working: { $working } · Incidents: { $incidents }
+panel-moved = 📌 There is a newer panel below.
 panel-clear = Nothing needs you.
 panel-since = since { $at }
 panel-more = …and { $count } more → andon diagnostics

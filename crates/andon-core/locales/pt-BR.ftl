@@ -55,17 +55,17 @@ heading-waiting = 📋 ESPERANDO POR VOCÊ{ $count ->
         [one] {""}
        *[other] {" "}· { $count } pedidos
     }
-heading-stuck = 🛑 PARADO SEM VOCÊ
+heading-stuck = 🛑 PARADO · PRECISA DE VOCÊ
 heading-settled = ☑️ NADA MAIS A RESPONDER
 heading-escalated = 📣 ESCALADO · cópia para sua informação
 holds-up = { $count ->
-        [one] segura 1 cartão
-       *[other] segura { $count } cartões
+        [one] trava 1 cartão
+       *[other] trava { $count } cartões
     }
 label-why = Por quê:
 label-subject = O que você está aprovando:
 label-next = Depois:
-label-reply = Resposta:
+label-reply = Como responder:
 a-card = outro cartão
 your-answer = sua resposta
 footer-single = ↩️ Responda a esta mensagem.
@@ -121,8 +121,9 @@ receipt-help = Para responder a um pedido, responda à mensagem dele ou toque em
 ## The panel
 
 panel-title = 📌 Painel ao vivo
-panel-counts = Precisam de você: { $you } · Retidos: { $held } · Em andamento: { $working } · Incidentes: { $incidents }
-panel-clear = Nada precisa de você.
+panel-counts = Precisam de você: { $you } · Travados: { $held } · Em andamento: { $working } · Incidentes: { $incidents }
+panel-moved = 📌 Há um painel mais novo abaixo.
+panel-clear = Nada esperando por você.
 panel-since = desde { $at }
 panel-more = …e mais { $count } → andon diagnostics
 panel-answered = Respondidos por você hoje: { $count }

@@ -55,7 +55,7 @@ heading-waiting = 📋 À SUA ESPERA{ $count ->
         [one] {""}
        *[other] {" "}· { $count } pedidos
     }
-heading-stuck = 🛑 PARADO SEM SI
+heading-stuck = 🛑 PARADO · PRECISA DE SI
 heading-settled = ☑️ NADA MAIS A RESPONDER
 heading-escalated = 📣 ESCALADO · cópia para seu conhecimento
 holds-up = { $count ->
@@ -65,7 +65,7 @@ holds-up = { $count ->
 label-why = Porquê:
 label-subject = O que está a aprovar:
 label-next = Depois:
-label-reply = Resposta:
+label-reply = Como responder:
 a-card = outro cartão
 your-answer = a sua resposta
 footer-single = ↩️ Responda a esta mensagem.
@@ -122,7 +122,8 @@ receipt-help = Para responder a um pedido, responda à mensagem dele ou toque nu
 
 panel-title = 📌 Painel em direto
 panel-counts = Precisam de si: { $you } · Retidos: { $held } · Em curso: { $working } · Incidentes: { $incidents }
-panel-clear = Nada precisa de si.
+panel-moved = 📌 Há um painel mais recente abaixo.
+panel-clear = Nada à sua espera.
 panel-since = desde { $at }
 panel-more = …e mais { $count } → andon diagnostics
 panel-answered = Respondidos por si hoje: { $count }

@@ -41,9 +41,10 @@ impl Ladder {
         match (self, told) {
             (Self::Ask, None) => start,
             (Self::Ask, Some(told)) => {
-                let rungs =
-                    waits.reminders.iter().chain([&waits.escalate_after]).map(|offset| start + *offset);
-                rungs.filter(|at| *at > told).min().unwrap_or(told + digest)
+                let reminders = waits.reminders.iter().map(|offset| start + *offset).filter(|at| *at > told);
+                // The escalation is owed until it is made, even if a late delivery has passed its time.
+                let is_owed = watch.is_some_and(|watch| !watch.escalated);
+                reminders.chain(is_owed.then(|| start + waits.escalate_after)).min().unwrap_or(told + digest)
             }
             (Self::Alert, Some(told)) if told >= start => told + digest,
             (Self::Alert, _) => start + settings.guards.alert_after,
@@ -62,7 +63,7 @@ mod tests {
         let mut next = || {
             let at =
                 ladder.due(Time(0), Some(&watch), &Settings::default()).max(Time(0) + Period::hours(back));
-            watch.told_at = Some(at);
+            (watch.told_at, watch.escalated) = (Some(at), at >= Time(0) + Period::hours(8));
             at.0 as f64 / 3_600_000.0
         };
         (0..5).map(|_| next()).collect()

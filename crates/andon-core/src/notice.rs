@@ -5,9 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Time;
+use crate::board::DEFAULT_BOARD;
 use crate::history::{Attachment, Event, EventKind};
 use crate::request::StuckCard;
+use crate::{Time, text};
 
 /// Goes up when the layout of asks changes, and each open ask is then sent once more.
 pub const LAYOUT: i64 = 1;
@@ -15,6 +16,20 @@ pub const LAYOUT: i64 = 1;
 /// The events that subscribers hear of.
 pub const ANNOUNCED: &[EventKind] =
     &[EventKind::Completed, EventKind::Blocked, EventKind::GaveUp, EventKind::Crashed, EventKind::TimedOut];
+
+/// A subject under its board's name, which is left out until someone has named the default board.
+pub fn on_board(board_name: &str, subject: &str) -> String {
+    match board_name.eq_ignore_ascii_case(DEFAULT_BOARD) {
+        true => subject.to_owned(),
+        false => format!("{} · {subject}", text::clip(&text::one_line(board_name).to_uppercase(), 40)),
+    }
+}
+
+/// The text with a capital at its start.
+pub fn sentence(text: &str) -> String {
+    let mut rest = text.chars();
+    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect()
+}
 
 words! {
     #[derive(Default)]
@@ -103,11 +118,15 @@ pub struct Mail {
     pub failures: i64,
     /// Each with the id of its notice.
     pub letters: Vec<(i64, Letter)>,
+    /// Word that this very person can't be reached, which is news only on a fallback route.
+    pub outage: Option<(i64, Letter)>,
 }
 
 pub enum Letter {
     /// An ask or an alert for the card's owner.
     Wait(StuckCard),
+    /// An ask that its owner has had in full, and that a long list may only name.
+    Reminder(StuckCard),
     /// An escalation's read-only copy.
     Copy(StuckCard),
     Text {

@@ -4,7 +4,7 @@
 use andon_core::fleet::Coordinator;
 use andon_core::{Error, Period, Result, Time};
 
-use crate::attention::{messages, outbox, watches};
+use crate::attention::{incidents, messages, outbox, watches};
 use crate::tx::Tx;
 use crate::{Store, deadlines};
 
@@ -32,14 +32,19 @@ impl Store {
 
     /// Renews the lease and acts on every deadline that is due. Gives the time of the pass.
     pub async fn pass(&self, term: Term) -> Result<Time> {
-        self.lead(term, |tx| {
-            deadlines::sweep(tx)?;
-            watches::check_due(tx)?;
-            messages::prune(tx)?;
-            tx.execute("UPDATE leader SET last_pass_at = $1", params![tx.now])?;
-            Ok(tx.now)
-        })
-        .await
+        let began = self
+            .lead(term, |tx| {
+                deadlines::sweep(tx)?;
+                messages::prune(tx)?;
+                incidents::close_orphans(tx)?;
+                Ok((tx.now, check_watches(tx, tx.now)?))
+            })
+            .await;
+        let (at, mut has_more) = began?;
+        while has_more {
+            has_more = self.lead(term, move |tx| check_watches(tx, at)).await?;
+        }
+        Ok(at)
     }
 
     /// How long until the first deadline that the pass at `last_pass` did not see.
@@ -84,6 +89,11 @@ impl Store {
         })
         .await
     }
+}
+
+fn check_watches(tx: &Tx, by: Time) -> Result<bool> {
+    tx.execute("UPDATE leader SET last_pass_at = $1", params![tx.now])?;
+    watches::check_due(tx, by)
 }
 
 pub(crate) fn coordinator(tx: &Tx) -> Result<Coordinator> {

@@ -51,6 +51,8 @@ pub struct Call {
     pub args: Value,
     /// Zero for a dropped connection.
     pub status: u16,
+    /// In Unix seconds.
+    pub at: f64,
 }
 
 /// How the next call of a method fails.

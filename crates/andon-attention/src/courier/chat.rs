@@ -19,23 +19,38 @@ pub(super) async fn deliver(office: &Office, to: &Recipient, chat: i64, mail: &M
     let Office { store, term, .. } = office;
     let reader =
         Reader { language: store.settings().language, now: mail.now, can_reply: true, longest: LONGEST_TEXT };
+    // A message that Telegram refuses is kept, and must not hold up the others.
+    let mut refusal = None;
     // These go first, so that what a gate shows comes before the buttons that approve it.
     for (id, letter) in &mail.letters {
-        if send_alone(office, chat, &reader, letter).await? {
-            store.delivered(*term, to.clone(), vec![*id], None).await?;
+        match send_alone(office, chat, &reader, letter).await {
+            Ok(true) => store.delivered(*term, to.clone(), vec![*id], None).await?,
+            Ok(false) => {}
+            Err(Setback::Route(failure @ Failure::Refused(_))) => refusal = Some(failure),
+            Err(setback) => return Err(setback),
         }
     }
     let drafts = layout::waits(&mail.letters, &reader);
     let has_more = drafts.len() > MOST_AT_ONCE;
     for draft in drafts.into_iter().take(MOST_AT_ONCE) {
-        let message_id = office.telegram(|bot| bot.send(chat, &draft.text, &draft.buttons)).await?.message_id;
-        let sent = SentMessage { chat, message_id, asks: draft.asks, footnote: draft.footnote };
-        store.delivered(*term, to.clone(), draft.notices, Some(sent)).await?;
+        match office.telegram(|bot| bot.send(chat, &draft.text, &draft.buttons)).await {
+            Ok(sent) => {
+                let sent = SentMessage {
+                    chat,
+                    message_id: sent.message_id,
+                    asks: draft.asks,
+                    footnote: draft.footnote,
+                };
+                store.delivered(*term, to.clone(), draft.notices, Some(sent)).await?;
+            }
+            Err(failure @ Failure::Refused(_)) => refusal = Some(failure),
+            Err(failure) => return Err(failure.into()),
+        }
     }
-    if has_more {
+    if has_more && refusal.is_none() {
         store.postpone(*term, to.clone(), BREATH, false).await?;
     }
-    Ok(())
+    refusal.map_or(Ok(()), |failure| Err(failure.into()))
 }
 
 /// Sends a letter that is a message of its own, and says whether it was one.
@@ -54,7 +69,7 @@ async fn send_alone(office: &Office, chat: i64, reader: &Reader, letter: &Letter
             }
         }
         Letter::File(file) => send_file(office, chat, reader, file).await?,
-        Letter::Wait(_) | Letter::Copy(_) | Letter::Event { .. } => return Ok(false),
+        Letter::Wait(_) | Letter::Reminder(_) | Letter::Copy(_) | Letter::Event { .. } => return Ok(false),
     }
     Ok(true)
 }

@@ -62,7 +62,12 @@ pub(crate) async fn run(office: &Office) {
 
 async fn round(office: &Office, to: &Recipient) -> Result<()> {
     let Office { store, term, .. } = office;
-    let mail = store.mail(*term, to.clone()).await?;
+    drop(office.passing.lock().await);
+    let mut mail = store.mail(*term, to.clone()).await?;
+    if mail.letters.is_empty() {
+        // With nothing else to send, it is what finds out whether the route works again.
+        mail.letters.extend(mail.outage.take());
+    }
     if mail.letters.is_empty() {
         return Ok(());
     }
@@ -101,7 +106,8 @@ async fn failed(office: &Office, to: &Recipient, mail: &Mail, failure: Failure) 
         store.unreachable(*term, to.clone(), failure.to_string()).await?;
         if mail.chat.is_some() && office.bot.is_some() && !mail.routes.is_empty() {
             // Read again: some of it may have gone out, and the incident may be in it now.
-            let rest = store.mail(*term, to.clone()).await?;
+            let mut rest = store.mail(*term, to.clone()).await?;
+            rest.letters.extend(rest.outage.take());
             if let Err(Setback::Store(error)) = routes::deliver(office, to, &rest).await {
                 return Err(error);
             }

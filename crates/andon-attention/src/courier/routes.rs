@@ -74,7 +74,7 @@ async fn as_data(office: &Office, to: &Recipient, route: &Subscription, mail: &M
 
 fn data(letter: &Letter) -> Option<(String, Value)> {
     match letter {
-        Letter::Wait(wait) => Some(("card.waiting".into(), json!(wait))),
+        Letter::Wait(wait) | Letter::Reminder(wait) => Some(("card.waiting".into(), json!(wait))),
         Letter::Copy(wait) => Some(("card.escalated".into(), json!(wait))),
         Letter::Text { text, .. } => Some(("alert".into(), json!({"text": text}))),
         Letter::Event { event, title } => {

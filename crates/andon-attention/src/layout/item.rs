@@ -4,29 +4,29 @@ use andon_core::ask::{Ask, Question};
 use andon_core::catalog::Language;
 use andon_core::condition::ConditionKind;
 use andon_core::history::Event;
+use andon_core::notice::{on_board, sentence};
 use andon_core::reply::Item;
 use andon_core::request::StuckCard;
 use andon_core::{say, text};
 
-use super::{FRAME, Reader, fit};
+use super::{FRAME, Owed, Reader, fit};
 use crate::channels::telegram::{Button, clip, utf16_len};
 
 /// With more cards than this held for the same reason, one alert speaks for them all.
 const MOST_ALIKE: usize = 3;
+pub(super) const LONGEST_MORE: usize = 500;
 
 /// An agent's or a person's words, for someone who does not think in card ids.
 pub(super) fn words(text: &str, most: usize, language: Language) -> String {
-    fit(&text::without_ids(text, language), most)
+    let plain = text::without_ids(text, language);
+    let opened_with_id = text.starts_with("t_") && !plain.starts_with("t_");
+    fit(&if opened_with_id { sentence(&plain) } else { plain }, most)
 }
 
 /// The board and the subject.
 pub(super) fn name(wait: &StuckCard, language: Language) -> String {
     let subject = wait.ask.as_ref().and_then(|ask| ask.question.subject.as_ref()).unwrap_or(&wait.card.title);
-    format!(
-        "{} · {}",
-        fit(&text::one_line(&wait.board_name).to_uppercase(), 40),
-        words(&text::one_line(subject), 80, language)
-    )
+    fit(&on_board(&wait.board_name, &words(&text::one_line(subject), 80, language)), 130)
 }
 
 fn age(wait: &StuckCard, reader: &Reader) -> String {
@@ -151,8 +151,8 @@ pub(super) fn copy(wait: &StuckCard, reader: &Reader) -> String {
 }
 
 /// A block for each alert, with the notices that it delivers.
-pub(super) fn alerts(alerts: &[(i64, &StuckCard)], reader: &Reader) -> Vec<(Vec<i64>, String)> {
-    let mut groups: Vec<(ConditionKind, Vec<(i64, &StuckCard)>)> = Vec::new();
+pub(super) fn alerts(alerts: &[Owed], reader: &Reader) -> Vec<(Vec<i64>, String)> {
+    let mut groups: Vec<(ConditionKind, Vec<Owed>)> = Vec::new();
     for alert @ (_, wait) in alerts.iter().copied() {
         match groups.iter_mut().find(|(kind, _)| *kind == wait.condition.kind) {
             Some((_, group)) => group.push(alert),
@@ -164,20 +164,17 @@ pub(super) fn alerts(alerts: &[(i64, &StuckCard)], reader: &Reader) -> Vec<(Vec<
         let (shown, rest) =
             group.split_at(if group.len() > MOST_ALIKE * 2 { MOST_ALIKE } else { group.len() });
         blocks.extend(shown.iter().map(|(id, wait)| (vec![*id], alert(wait, reader))));
-        if !rest.is_empty() {
-            let titles = Vec::from_iter(
-                rest.iter().take(30).map(|(_, wait)| text::clip(&text::one_line(&wait.card.title), 50)),
-            );
-            let more = say!(
-                reader.language,
-                "alerts-more",
-                count = rest.len(),
-                titles = fit(&titles.join("; "), 600)
-            );
-            blocks.push((rest.iter().map(|(id, _)| *id).collect(), more));
-        }
+        blocks.extend(more(rest, reader));
     }
     blocks
+}
+
+/// The block that names the waits for which there is no room, with their notices.
+pub(super) fn more(rest: &[Owed], reader: &Reader) -> Option<(Vec<i64>, String)> {
+    let title = |(_, wait): &Owed| words(&text::one_line(&wait.card.title), 50, reader.language);
+    let titles = fit(&Vec::from_iter(rest.iter().take(30).map(title)).join("; "), LONGEST_MORE - 100);
+    let block = say!(reader.language, "alerts-more", count = rest.len(), titles = titles);
+    (!rest.is_empty()).then(|| (rest.iter().map(|(id, _)| *id).collect(), block))
 }
 
 fn alert(wait: &StuckCard, reader: &Reader) -> String {

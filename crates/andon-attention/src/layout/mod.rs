@@ -21,6 +21,8 @@ const FRAME: usize = 300;
 const MOST_ASKS: usize = 20;
 /// Telegram's limit is 100.
 const MOST_BUTTONS: usize = 90;
+/// The characters that fit in a row of buttons.
+const ROW: usize = 30;
 const MOST_NEWS: usize = 10;
 
 pub struct Reader {
@@ -55,40 +57,70 @@ pub fn note(text: &str, reader: &Reader) -> String {
     format!("{BRAND}\n{}", if is_help { text.to_owned() } else { fit(text, reader.longest - FRAME) })
 }
 
+/// A wait, and the id of its notice.
+type Owed<'a> = (i64, &'a StuckCard);
+
 /// All of a person's waits in as few messages as hold them: asks first, those that hold up most
 /// and then the oldest at the top. Copies of other people's asks go in messages of their own.
+///
+/// Every ask is sent in full once. Reminders and copies that would overflow one message are only named.
 pub fn waits(letters: &[(i64, Letter)], reader: &Reader) -> Vec<Draft> {
-    let (mut asks, mut alerts, mut copies) = (Vec::new(), Vec::new(), Vec::new());
+    let [mut asks, mut reminders, mut alerts, mut copies] = [const { Vec::<Owed>::new() }; 4];
     for (id, letter) in letters {
         match letter {
             Letter::Wait(wait) if wait.ask.is_some() => asks.push((*id, wait)),
             Letter::Wait(wait) => alerts.push((*id, wait)),
+            Letter::Reminder(wait) => reminders.push((*id, wait)),
             Letter::Copy(wait) => copies.push((*id, wait)),
             _ => {}
         }
     }
-    for list in [&mut asks, &mut alerts, &mut copies] {
-        list.sort_by_key(|(id, wait)| (Reverse(wait.holds), wait.condition.since, *id));
+    let rank = |(id, wait): &Owed| (Reverse(wait.holds), wait.condition.since, *id);
+    for list in [&mut reminders, &mut alerts, &mut copies] {
+        list.sort_by_key(rank);
     }
+    let longest_form = |wait: &StuckCard| item::ask(Some(MOST_ASKS), wait, reader);
+    let (shown, named) = one_message_of(&reminders, reader, longest_form);
+    asks.extend(shown);
+    asks.sort_by_key(rank);
+
     let mut parts = Vec::<Part>::new();
     for (id, wait) in asks {
-        let part = room_for(
-            &mut parts,
-            reader,
-            &item::ask(Some(MOST_ASKS), wait, reader),
-            item::buttons(0, true, wait, reader).len(),
-        );
+        let buttons = item::buttons(0, true, wait, reader).len();
+        let part = room_for(&mut parts, reader, &longest_form(wait), buttons);
         part.asks.push(wait);
         part.notices.push(id);
     }
-    for (ids, block) in item::alerts(&alerts, reader) {
-        let part = room_for(&mut parts, reader, &block, 0);
-        part.alerts.push(block);
-        part.notices.extend(ids);
-    }
+    add_blocks(
+        &mut parts,
+        reader,
+        item::more(named, reader).into_iter().chain(item::alerts(&alerts, reader)),
+    );
     let finish =
         |part: Part| Draft { notices: part.notices, ..again(&part.asks, &part.alerts.join(DIVIDER), reader) };
     parts.into_iter().map(finish).chain(escalations(&copies, reader)).collect()
+}
+
+/// Splits a list into what one message shows, and what it has room only to name.
+fn one_message_of<'l, 'a>(
+    list: &'l [Owed<'a>],
+    reader: &Reader,
+    block: impl Fn(&StuckCard) -> String,
+) -> (&'l [Owed<'a>], &'l [Owed<'a>]) {
+    let mut length = FRAME + item::LONGEST_MORE;
+    let fits = |(_, wait): &&Owed| {
+        length += utf16_len(&block(wait)) + DIVIDER.len();
+        length <= reader.longest
+    };
+    list.split_at(list.iter().take(MOST_ASKS - 1).take_while(fits).count().max(1).min(list.len()))
+}
+
+fn add_blocks(parts: &mut Vec<Part>, reader: &Reader, blocks: impl Iterator<Item = (Vec<i64>, String)>) {
+    for (ids, block) in blocks {
+        let part = room_for(parts, reader, &block, 0);
+        part.alerts.push(block);
+        part.notices.extend(ids);
+    }
 }
 
 #[derive(Default)]
@@ -155,8 +187,7 @@ pub fn again<T: std::borrow::Borrow<StuckCard>>(asks: &[T], footnote: &str, read
         text: clip(&blocks.join(DIVIDER), reader.longest),
         buttons: open
             .iter()
-            .flat_map(|(index, wait)| item::buttons(*index, is_list, wait, reader))
-            .map(|button| vec![button])
+            .flat_map(|(index, wait)| rows(item::buttons(*index, is_list, wait, reader)))
             .collect(),
         asks: asks.into_iter().filter_map(AskRef::of).collect(),
         footnote: footnote.to_owned(),
@@ -164,14 +195,20 @@ pub fn again<T: std::borrow::Borrow<StuckCard>>(asks: &[T], footnote: &str, read
     }
 }
 
-fn escalations(copies: &[(i64, &StuckCard)], reader: &Reader) -> Vec<Draft> {
-    let mut parts = Vec::<Part>::new();
-    for (id, wait) in copies {
-        let block = item::copy(wait, reader);
-        let part = room_for(&mut parts, reader, &block, 0);
-        part.alerts.push(block);
-        part.notices.push(*id);
+/// An item's buttons share a row if a phone can show them side by side.
+fn rows(buttons: Vec<Button>) -> Vec<Vec<Button>> {
+    let widest = buttons.iter().map(|button| button.label.chars().count()).max().unwrap_or(0);
+    match (1..=ROW).contains(&(widest * buttons.len())) && buttons.len() <= 3 {
+        true => vec![buttons],
+        false => buttons.into_iter().map(|button| vec![button]).collect(),
     }
+}
+
+fn escalations(copies: &[Owed], reader: &Reader) -> Vec<Draft> {
+    let (shown, named) = one_message_of(copies, reader, |wait| item::copy(wait, reader));
+    let (mut parts, blocks) =
+        (Vec::new(), shown.iter().map(|(id, wait)| (vec![*id], item::copy(wait, reader))));
+    add_blocks(&mut parts, reader, blocks.chain(item::more(named, reader)));
     let heading = say!(reader.language, "heading-escalated");
     let draft = |part: Part| Draft {
         text: format!("{BRAND}\n{heading}{DIVIDER}{}", part.alerts.join(DIVIDER)),
@@ -195,7 +232,7 @@ pub fn news(letters: &[(i64, Letter)], reader: &Reader) -> Vec<Draft> {
                 summary.notices.push(*id);
             }
             Letter::Refresh { .. } | Letter::File(_) => summary.notices.push(*id),
-            Letter::Wait(_) | Letter::Copy(_) => {}
+            Letter::Wait(_) | Letter::Reminder(_) | Letter::Copy(_) => {}
         }
     }
     if !lines.is_empty() {

@@ -40,19 +40,19 @@ pub fn panel(status: &FleetStatus, zone: &TimeZone, medium: Medium) -> String {
         incidents = status.incidents.len()
     );
     let mut blocks = vec![format!("{BRAND} {}\n{counts}", say!(language, "panel-title"))];
-    blocks.extend((status.stuck == 0).then(|| say!(language, "panel-clear")));
+    // Above the list, which a chat may have to cut.
+    blocks.push(panel.incidents().join("\n"));
+    blocks.extend((status.stuck == 0 && status.incidents.is_empty()).then(|| say!(language, "panel-clear")));
     blocks.extend(status.needs_you.iter().enumerate().map(|(index, wait)| panel.wait(index + 1, wait)));
+    let asks = status.needs_you.iter().take_while(|wait| wait.ask.is_some()).count();
+    if asks > 0 && medium == Medium::Chat {
+        let example = format!("1 — {}", sample_reply(&status.needs_you[0], language));
+        let after_asks = blocks.len() - status.needs_you.len() + asks;
+        blocks.insert(after_asks, say!(language, "footer-list", example = example));
+    }
     let unlisted = status.stuck - status.needs_you.len() as i64;
     blocks.extend((unlisted > 0).then(|| say!(language, "panel-more", count = unlisted)));
-    if let Some(first) = status.needs_you.first().filter(|wait| wait.ask.is_some() && medium == Medium::Chat)
-    {
-        blocks.push(say!(
-            language,
-            "footer-list",
-            example = format!("1 — {}", sample_reply(first, language))
-        ));
-    }
-    blocks.extend([panel.incidents(), panel.running(), panel.totals()].map(|lines| lines.join("\n")));
+    blocks.extend([panel.running(), panel.totals()].map(|lines| lines.join("\n")));
     blocks.retain(|block| !block.is_empty());
     clip(&blocks.join(DIVIDER), if medium == Medium::Chat { LONGEST_TEXT } else { usize::MAX })
 }

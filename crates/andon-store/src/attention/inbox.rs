@@ -4,7 +4,7 @@
 use andon_core::ask::{Ask, Question};
 use andon_core::authority::{Caller, Credential};
 use andon_core::card::Status;
-use andon_core::notice::{Act, AskRef, Incoming, Recipient};
+use andon_core::notice::{Act, AskRef, Incoming, Recipient, on_board, sentence};
 use andon_core::reply::{self, Item, Reading};
 use andon_core::request::{CreateCard, Route};
 use andon_core::{ErrorKind, Result, Time, limits, say, text};
@@ -39,13 +39,19 @@ fn receive(tx: &Tx, incoming: &Incoming) -> Result<Option<String>> {
     tx.execute("INSERT INTO updates VALUES ($1, $2)", params![incoming.key, tx.now])?;
 
     let chat = Chat { tx, id: incoming.chat, person, people: &people };
-    let (receipt, in_answer_to) = match &incoming.act {
-        _ if paired.is_some() => (Some(say!(tx.settings.language, "receipt-paired", person = person)), None),
-        Act::Wrote { message_id, at, text, reply_to } => {
-            (chat.wrote(text, *at, *reply_to)?, Some(message_id.to_string()))
-        }
-        Act::Tapped { message_id, item, text } => (Some(chat.tapped(*message_id, *item, text)?), None),
+    let language = tx.settings.language;
+    let in_answer_to = match &incoming.act {
+        Act::Wrote { message_id, .. } => Some(message_id.to_string()),
+        Act::Tapped { .. } => None,
     };
+    // An update that can't be acted on must not stand in the way of those behind it.
+    let acted = tx.attempt(|| match &incoming.act {
+        _ if paired.is_some() => Ok(Some(say!(language, "receipt-paired", person = person))),
+        Act::Wrote { text, at, reply_to, .. } => chat.wrote(text, *at, *reply_to),
+        Act::Tapped { message_id, item, text } => chat.tapped(*message_id, *item, text).map(Some),
+    })?;
+    let receipt =
+        acted.unwrap_or_else(|fault| Some(say!(language, "receipt-refused", cause = fault.message)));
     if let Some(text) = &receipt {
         outbox::queue(
             tx,
@@ -178,13 +184,9 @@ impl Chat<'_> {
         else {
             return Ok(say!(language, "receipt-stale"));
         };
-        let (caller, holds, board) =
-            (self.caller(person)?, facts::held_behind(tx, &card)?, tx.board_of(&card)?.name);
-        let about = format!(
-            "{} · {}",
-            board.to_uppercase(),
-            text::clip(&text::without_ids(&text::one_line(&ask.question.need), language), 120)
-        );
+        let (caller, holds) = (self.caller(person)?, facts::held_behind(tx, &card)?);
+        let need = text::clip(&text::without_ids(&text::one_line(&ask.question.need), language), 120);
+        let about = on_board(&tx.board_of(&card)?.name, &need);
         let result = match tx
             .attempt(|| answer::reply(&tx.acting(person), &caller, card, Some(ask.revision), typed))?
         {
@@ -192,7 +194,9 @@ impl Chat<'_> {
                 format!("{}\n{}", answered.message, say!(language, "receipt-behind", count = holds))
             }
             Ok(answered) => answered.message,
-            Err(refusal) if refusal.kind == ErrorKind::Invalid => refusal.to_string(),
+            Err(refusal) if refusal.kind == ErrorKind::Invalid => {
+                format!("❓ {}", sentence(&refusal.to_string()))
+            }
             Err(refusal) => say!(language, "receipt-refused", cause = refusal.message),
         };
         Ok(format!("{about}\n{result}"))

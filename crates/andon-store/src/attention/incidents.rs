@@ -1,9 +1,9 @@
 //! Faults of the fleet. Each cause has one open record, of which the default owner is told once.
 
-use andon_core::notice::Incident;
+use andon_core::notice::{Incident, Recipient};
 use andon_core::{Result, Time, say};
 
-use super::outbox;
+use super::outbox::{self, Kind};
 use crate::tx::Tx;
 
 /// The outcomes that the host pays for, as the index `runs_ended_by_hosts` lists them.
@@ -20,7 +20,7 @@ pub(crate) fn open(tx: &Tx, cause: &str, message: String, ends_at: Option<Time>)
     if tx.one::<Incident>(&format!("WHERE {IS_OPEN} AND cause = $2"), params![tx.now, cause])?.is_some() {
         return Ok(false);
     }
-    outbox::alert(tx, &tx.settings.waits.default_owner, &message)?;
+    tell(tx, &tx.settings.waits.default_owner, cause, &message)?;
     tx.insert_numbered(
         &Incident { id: 0, cause: cause.to_owned(), message, opened_at: tx.now, ends_at },
         Vec::new(),
@@ -28,14 +28,27 @@ pub(crate) fn open(tx: &Tx, cause: &str, message: String, ends_at: Option<Time>)
     Ok(true)
 }
 
+pub(crate) fn tell(tx: &Tx, person: &str, cause: &str, message: &str) -> Result<()> {
+    let (to, text) = (Recipient::Person(person.to_owned()), format!("🚨 {message}"));
+    outbox::queue(tx, &to, Kind::Alert, Some(cause), Some(&text))
+}
+
 pub(crate) fn close(tx: &Tx, cause: &str) -> Result<()> {
-    let sql = format!("UPDATE incidents SET ends_at = $1 WHERE {IS_OPEN} AND cause = $2 RETURNING message");
-    for message in tx.column::<String>(&sql, params![tx.now, cause])? {
+    let sql = format!("UPDATE incidents SET ends_at = $1 WHERE {IS_OPEN} AND cause = $2");
+    if tx.execute(&sql, params![tx.now, cause])? > 0 {
         // Word of it that has not gone out yet is no longer true.
-        tx.execute("DELETE FROM notices WHERE kind = 'alert' AND text = $1", params![message])?;
+        tx.execute("DELETE FROM notices WHERE kind = 'alert' AND subject = $1", params![cause])?;
         tx.announce();
     }
     Ok(())
+}
+
+/// A route's incident ends when the route goes, with its card, its board or its person.
+pub(crate) fn close_orphans(tx: &Tx) -> Result<()> {
+    let sql = "SELECT cause FROM incidents WHERE ends_at IS NULL AND cause LIKE 'route %'
+               AND cause NOT IN (SELECT 'route #' || subscriptions.id FROM subscriptions)
+               AND cause NOT IN (SELECT 'route ' || name FROM members WHERE status <> 'retired')";
+    tx.column::<String>(sql, &[])?.iter().try_for_each(|cause| close(tx, cause))
 }
 
 /// Advice on the set-up, which a person gets once in the life of the store.

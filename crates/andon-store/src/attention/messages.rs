@@ -62,12 +62,7 @@ pub(crate) fn refresh(tx: &Tx, card: &Card) -> Result<()> {
     let sql = "SELECT person, messages.id FROM asks JOIN mentions USING (card_id, revision) JOIN messages ON messages.id = message
                WHERE card_id = $1 AND closed_at IS NULL ORDER BY messages.id DESC";
     for (person, id) in tx.query::<(Recipient, i64)>(sql, params![card.id])? {
-        // An edit that is under way may already be out of date, so this one must not be taken for it.
-        tx.execute(
-            "DELETE FROM notices WHERE recipient = $1 AND kind = 'refresh' AND subject = $2",
-            params![person, id.to_string()],
-        )?;
-        outbox::queue(tx, &person, Kind::Refresh, Some(&id.to_string()), None)?;
+        outbox::replace(tx, &person, Kind::Refresh, &id.to_string())?;
     }
     Ok(())
 }
@@ -87,7 +82,8 @@ pub(super) fn shown(tx: &Tx, chat: i64, message_id: i64, at: Time) -> Result<Vec
 pub(crate) fn prune(tx: &Tx) -> Result<()> {
     let too_old = tx.now - tx.settings.telegram.reply_ttl - REMEMBER_UPDATES;
     let sql = "DELETE FROM messages WHERE sent_at < $1 AND (panel = 0 OR EXISTS (
-                   SELECT 1 FROM messages AS later WHERE later.chat = messages.chat AND later.panel = 1 AND later.id > messages.id))";
+                   SELECT 1 FROM messages AS later WHERE later.chat = messages.chat AND later.panel = 1
+                   AND later.id > messages.id AND later.sent_at < $1))";
     tx.execute(sql, params![too_old])?;
     tx.execute("DELETE FROM updates WHERE at < $1", params![too_old]).map(drop)
 }

@@ -9,3 +9,7 @@ pub(crate) mod messages;
 pub(crate) mod outbox;
 pub(crate) mod reach;
 pub(crate) mod watches;
+
+/// How many cards or notices one transaction takes on, so that a large backlog neither holds up
+/// other writers nor outlasts the leader's lease.
+const BATCH: usize = 200;

@@ -5,7 +5,7 @@ use andon_core::history::Event;
 use andon_core::notice::{LAYOUT, Recipient, SentMessage};
 use andon_core::{Period, Result, Time, say};
 
-use super::{incidents, messages};
+use super::{BATCH, incidents, messages};
 use crate::db::{Column, Value};
 use crate::tx::Tx;
 use crate::{Store, Term};
@@ -18,7 +18,7 @@ pub(crate) enum Kind {
     Resend,
     /// An escalation's copy.
     Copy,
-    /// `text`, which quiet hours hold back.
+    /// `text`, which quiet hours hold back. If it tells of an incident, `subject` is the cause.
     Alert,
     /// `text`, in answer to the Telegram message in `subject`.
     Receipt,
@@ -72,17 +72,22 @@ pub(crate) fn queue(
     subject: Option<&str>,
     text: Option<&str>,
 ) -> Result<()> {
-    let held: Option<(Time, i64)> = tx
-        .query(
-            "SELECT due_at, failures FROM notices WHERE recipient = $1 AND failures > 0 LIMIT 1",
-            params![to],
-        )?
-        .pop();
-    let (due_at, failures) = held.unwrap_or((tx.now, 0));
+    // A recipient's notices fail together, so the first in the index speaks for them all.
+    let first = "SELECT due_at, failures FROM notices WHERE recipient = $1 ORDER BY kind, subject LIMIT 1";
+    let held = tx.query::<(Time, i64)>(first, params![to])?.pop().filter(|(_, failures)| *failures > 0);
+    // Someone who has just written expects a response, whatever else is held back.
+    let (due_at, failures) = held.filter(|_| kind != Kind::Receipt).unwrap_or((tx.now, 0));
     let sql = "INSERT INTO notices (recipient, kind, subject, text, created_at, due_at, failures)
                VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING";
     tx.announce();
     tx.execute(sql, params![to, kind, subject, text, tx.now, due_at, failures]).map(drop)
+}
+
+/// Queues a notice that no earlier one can stand for, since that may be on its way with old news.
+pub(crate) fn replace(tx: &Tx, to: &Recipient, kind: Kind, subject: &str) -> Result<()> {
+    let sql = "DELETE FROM notices WHERE recipient = $1 AND kind = $2 AND subject = $3";
+    tx.execute(sql, params![to, kind, subject])?;
+    queue(tx, to, kind, Some(subject), None)
 }
 
 pub(crate) fn alert(tx: &Tx, person: &str, text: &str) -> Result<()> {
@@ -114,6 +119,18 @@ pub(crate) fn route_cause(to: &Recipient) -> String {
     format!("route {to}")
 }
 
+fn strike_off(tx: &Tx, id: i64) -> Result<()> {
+    let gone: Option<(Kind, Option<String>)> =
+        tx.query("DELETE FROM notices WHERE id = $1 RETURNING kind, subject", params![id])?.pop();
+    if let Some((kind @ (Kind::Wait | Kind::Resend), card)) = gone {
+        // The next digest counts from the delivery, however late that was.
+        let sql = "UPDATE watches SET layout = $1, told_at = coalesce($2, told_at)
+                   WHERE card_id = $3 AND told_at IS NOT NULL";
+        tx.execute(sql, params![LAYOUT, (kind == Kind::Wait).then_some(tx.now), card])?;
+    }
+    Ok(())
+}
+
 impl Store {
     /// Those who are owed something now, and how long until the next is.
     pub async fn due_recipients(&self) -> Result<(Vec<Recipient>, Option<Period>)> {
@@ -135,19 +152,18 @@ impl Store {
         notices: Vec<i64>,
         sent: Option<SentMessage>,
     ) -> Result<()> {
+        let strike_all = |tx: &Tx, ids: Vec<i64>| ids.into_iter().try_for_each(|id| strike_off(tx, id));
+        let mut batches = notices.chunks(BATCH).map(<[i64]>::to_vec);
+        let first = batches.next().unwrap_or_default();
         self.lead(term, move |tx| {
-            for id in notices {
-                let gone: Option<(Kind, Option<String>)> =
-                    tx.query("DELETE FROM notices WHERE id = $1 RETURNING kind, subject", params![id])?.pop();
-                if let Some((kind @ (Kind::Wait | Kind::Resend), card)) = gone {
-                    // The next digest counts from the delivery, however late that was.
-                    let sql = "UPDATE watches SET layout = $1, told_at = coalesce($2, told_at) WHERE card_id = $3 AND told_at IS NOT NULL";
-                    tx.execute(sql, params![LAYOUT, (kind == Kind::Wait).then_some(tx.now), card])?;
-                }
-            }
+            strike_all(tx, first)?;
             sent.map_or(Ok(()), |sent| messages::record(tx, &to.to_string(), sent))
         })
-        .await
+        .await?;
+        for batch in batches {
+            self.lead(term, move |tx| strike_all(tx, batch)).await?;
+        }
+        Ok(())
     }
 
     /// The recipient's own route works again.
@@ -178,11 +194,11 @@ impl Store {
                     say!(language, "incident-subscription", id = id.to_string(), cause = cause)
                 }
             };
-            let is_new = incidents::open(tx, &route_cause(&to), message.clone(), None)?;
-            let waits = &tx.settings.waits;
+            let (cause, waits) = (route_cause(&to), &tx.settings.waits);
+            let is_new = incidents::open(tx, &cause, message.clone(), None)?;
             match &waits.escalate_to {
                 Some(contact) if is_new && to.to_string() == *waits.default_owner => {
-                    alert(tx, contact, &message)
+                    incidents::tell(tx, contact, &cause, &message)
                 }
                 _ => Ok(()),
             }

@@ -8,8 +8,8 @@ use andon_core::ladder::{Ladder, Watch};
 use andon_core::notice::{LAYOUT, Recipient};
 use andon_core::{Error, ErrorKind, Period, Result, Time, say};
 
-use super::incidents;
 use super::outbox::{self, Kind};
+use super::{BATCH, incidents};
 use crate::db::Stored;
 use crate::facts::{self, Case};
 use crate::ops::context;
@@ -41,20 +41,31 @@ pub(crate) fn restart(tx: &Tx, board: &str) -> Result<()> {
 }
 
 /// A new leader may have other settings, or another layout, so it looks at every watch once.
+/// It also gives one to any waiting card that lacks it, as after a change made by hand.
 pub(crate) fn review_all(tx: &Tx) -> Result<()> {
+    let sql = "INSERT INTO watches (card_id) SELECT id FROM cards
+               WHERE status IN ('triage', 'todo', 'scheduled', 'ready', 'blocked', 'review') ON CONFLICT DO NOTHING";
+    tx.execute(sql, &[])?;
     tx.execute("UPDATE watches SET check_at = $1", params![tx.now]).map(drop)
+}
+
+pub(super) fn check_now(tx: &Tx, card_id: &str) -> Result<()> {
+    tx.announce();
+    tx.execute("UPDATE watches SET check_at = $1 WHERE card_id = $2", params![tx.now, card_id]).map(drop)
 }
 
 pub(crate) fn next_check(tx: &Tx) -> Result<Option<Time>> {
     tx.value("SELECT min(check_at) FROM watches WHERE check_at IS NOT NULL", &[])
 }
 
-/// Queues a notice for every wait whose rung has come.
-pub(crate) fn check_due(tx: &Tx) -> Result<()> {
-    let due: Vec<Watch> = tx.all("WHERE check_at <= $1", params![tx.now])?;
+/// Queues a notice for the waits whose rung had come `by` then, and says whether more may be left.
+pub(crate) fn check_due(tx: &Tx, by: Time) -> Result<bool> {
+    let due: Vec<Watch> =
+        tx.all("WHERE check_at <= $1 ORDER BY check_at LIMIT $2", params![by, BATCH as i64])?;
     if due.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
+    let is_full = due.len() == BATCH;
     let fleet = facts::fleet(tx)?;
     for mut watch in due.into_iter().map(Stored::new) {
         match check(tx, &fleet, &mut watch) {
@@ -67,7 +78,7 @@ pub(crate) fn check_due(tx: &Tx) -> Result<()> {
         }
         tx.update(&mut watch)?;
     }
-    Ok(())
+    Ok(is_full)
 }
 
 fn check(tx: &Tx, fleet: &Fleet, watch: &mut Watch) -> Result<()> {
@@ -105,7 +116,10 @@ fn follow(watch: &mut Watch, alert: &Alert) {
 
 fn tell(tx: &Tx, facts: &Facts, alert: &Alert, watch: &mut Watch) -> Result<()> {
     let (card, owner) = (facts.card, Recipient::Person(facts.card.owner.clone()));
-    outbox::queue(tx, &owner, Kind::Wait, Some(&card.id), None)?;
+    match watch.told_at {
+        None => outbox::replace(tx, &owner, Kind::Wait, &card.id)?,
+        Some(_) => outbox::queue(tx, &owner, Kind::Wait, Some(&card.id), None)?,
+    }
     if card.gate && alert.ladder == Ladder::Ask && watch.told_at.is_none() {
         for file in
             context::hand_offs(tx, card)?.iter().flat_map(|hand_off| &hand_off.attachments).take(MOST_FILES)

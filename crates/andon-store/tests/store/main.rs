@@ -5,6 +5,7 @@
 mod harness;
 
 mod asks;
+mod attention;
 mod authority;
 mod bad_input;
 mod boards;

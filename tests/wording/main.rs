@@ -1,0 +1,4 @@
+//! What people read, in each language.
+
+mod catalogs;
+mod messages;
