@@ -129,6 +129,7 @@ commands! {
     #[command(alias = "tokens")]
     Token(roster::Token),
     Import(import::Import),
+    Mcp(mcp::Mcp),
     Hermes(hermes::Hermes),
     Gc(gc::Gc),
 }

@@ -13,6 +13,7 @@ pub mod hermes;
 pub mod import;
 pub mod links;
 pub mod list;
+pub mod mcp;
 pub mod moves;
 pub mod notify;
 pub mod pipeline;

@@ -1,10 +1,12 @@
 //! The HTTP door. It finds the credential, parses, and renders; every rule is the store's.
 
 mod guard;
+pub mod mcp;
 pub mod openapi;
+pub mod shapes;
 mod stream;
 
-use andon_client::wire;
+use andon_client::{Client, wire};
 use andon_core::authority::Credential;
 use andon_core::error::Attempt;
 use andon_core::request::Route;
@@ -15,7 +17,7 @@ use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use serde_json::json;
@@ -40,6 +42,7 @@ pub async fn serve(
     let router = Router::new()
         .route("/api/openapi.json", get(describe))
         .route("/api/board/events", get(stream::events))
+        .route("/mcp", any(tools))
         .method_not_allowed_fallback(operate)
         .fallback(operate)
         .layer(axum::middleware::from_fn_with_state(guard, guard::check))
@@ -89,6 +92,17 @@ impl App {
 async fn operate(State(app): State<App>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     app.operate(head, body).await.unwrap_or_else(wire::refuse)
+}
+
+async fn tools(State(app): State<App>, request: Request) -> Response {
+    let token = wire::bearer(request.headers());
+    let answer = async {
+        let token = token?;
+        let client = Client::local(app.store, Credential::Token(token.clone()));
+        let seat = mcp::Seat::take(client, Some(&token)).await?;
+        Ok(mcp::answer(seat, request).await)
+    };
+    answer.await.unwrap_or_else(wire::refuse)
 }
 
 async fn describe(State(app): State<App>, headers: HeaderMap) -> Response {

@@ -1,0 +1,49 @@
+//! The board's tools, for an agent that speaks MCP.
+
+use std::path::PathBuf;
+
+use andon_client::Client;
+use andon_core::authority::Credential;
+use andon_core::{Error, Result};
+use andon_server::mcp::{Seat, serve_stdio};
+use andon_store::Store;
+use clap::Args;
+
+use crate::home::variable;
+use crate::session::Session;
+
+/// Serve the kanban_* tools over MCP, on standard input and output
+///
+/// The tools always act as an agent: the one that --agent or ANDON_AGENT names, or the one whose
+/// token is in ANDON_TOKEN.
+#[derive(Args)]
+pub struct Mcp {
+    /// The agent to act as, on the machine that has the store
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+}
+
+impl Mcp {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let token = variable(&["ANDON_TOKEN", "BOARD_TOKEN"]);
+        let client = match self.agent {
+            None => session.client().await?.clone(),
+            Some(_) if token.is_some() || session.server_url().is_some() => {
+                return Err(Error::invalid(
+                    "--agent is for the store itself, but ANDON_URL or ANDON_TOKEN is set",
+                )
+                .hint("Leave --agent out and put the agent's token in ANDON_TOKEN, or unset them."));
+            }
+            agent => {
+                let store = Store::open(session.home.location(), session.home.settings()?).await?;
+                Client::local(store, Credential::Local(agent))
+            }
+        };
+        let mut seat = Seat::take(client, token.as_deref()).await?;
+        seat.card = seat.card.or_else(|| variable(&["ANDON_CARD"]));
+        seat.board = seat.board.or_else(|| session.board());
+        seat.workspace =
+            variable(&["ANDON_WORKSPACE"]).map(PathBuf::from).or_else(|| std::env::current_dir().ok());
+        serve_stdio(seat).await
+    }
+}
