@@ -17,7 +17,7 @@ use std::path::PathBuf;
 
 use andon_core::{Result, Time};
 pub(crate) use query::Query;
-pub(crate) use record::{Fields, FromRow, Record, Row, Stored};
+pub(crate) use record::{Fields, FromRow, Record, Row, Stored, sort_out};
 pub(crate) use value::{Column, Value};
 
 /// Where a store is.

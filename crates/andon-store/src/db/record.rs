@@ -152,14 +152,21 @@ impl Db {
 
     /// Like [`Self::all`], but one damaged row does not keep the others from being read.
     pub fn all_sound<T: Record>(&self, rest: &str, params: &[Value]) -> Result<(Vec<T>, Vec<String>)> {
-        let (mut sound, mut damaged) = (Vec::new(), Vec::new());
-        for row in self.rows(&format!("{} {rest}", T::SELECT), params)? {
-            match T::from_row(row) {
-                Ok(record) => sound.push(record),
-                Err(error) => damaged.push(error.to_string()),
-            }
-        }
-        Ok((sound, damaged))
+        Ok(sort_out(self.rows(&format!("{} {rest}", T::SELECT), params)?.into_iter().map(T::from_row)))
+    }
+
+    /// Each record, or why it can't be read, beside one more column.
+    pub fn all_with<T: Record, E: Column>(
+        &self,
+        extra: &str,
+        rest: &str,
+        params: &[Value],
+    ) -> Result<Vec<(E, Result<T>)>> {
+        let sql = format!("{} {rest}", T::SELECT.replacen(" FROM ", &format!(", {extra} FROM "), 1));
+        let split = |mut row: Row| {
+            Ok((Fields::new(T::TABLE, row.split_off(T::COLUMNS.len())).take(extra)?, T::from_row(row)))
+        };
+        self.rows(&sql, params)?.into_iter().map(split).collect()
     }
 
     pub fn one<T: Record>(&self, rest: &str, params: &[Value]) -> Result<Option<T>> {
@@ -203,6 +210,15 @@ impl Db {
         }
         Ok(())
     }
+}
+
+/// The records that could be read, and what is wrong with each of the others.
+pub(crate) fn sort_out<T>(records: impl Iterator<Item = Result<T>>) -> (Vec<T>, Vec<String>) {
+    let mut damaged = Vec::new();
+    (
+        records.filter_map(|record| record.map_err(|error| damaged.push(error.to_string())).ok()).collect(),
+        damaged,
+    )
 }
 
 fn insert_sql(table: &str, columns: &[&str]) -> String {

@@ -8,7 +8,7 @@ use andon_core::request::{CardList, GetStats, ListCards, ListVerifications, Stat
 use andon_core::{Error, Period, Result, Time, limits, text};
 
 use super::comma_list;
-use crate::db::Query;
+use crate::db::{self, Query};
 use crate::tx::Tx;
 
 const USUAL_PAGE: i64 = 500;
@@ -18,13 +18,12 @@ pub(super) fn cards(tx: &Tx, caller: &Caller, request: ListCards) -> Result<Card
     let limit = page_size(request.limit)?;
     let query = filters(tx, caller, &request)?;
     // The page is chosen from an index alone, and only its cards are then read.
-    let page = format!("FROM cards {query} ORDER BY place LIMIT {limit}");
-    let (cards, damaged) =
-        tx.all_sound::<Card>(&format!("WHERE seq IN (SELECT seq {page}) ORDER BY place"), &query.params)?;
-    let is_full = (cards.len() + damaged.len()) as i64 == limit;
-    let last = format!("SELECT max(place) FROM (SELECT place {page}) AS page");
-    let next = if is_full { tx.value::<i64>(&last, &query.params)? } else { None };
-    Ok(CardList { cards, next: next.map(|place| place.to_string()), damaged })
+    let page =
+        format!("WHERE seq IN (SELECT seq FROM cards {query} ORDER BY place LIMIT {limit}) ORDER BY place");
+    let rows = tx.all_with::<Card, i64>("place", &page, &query.params)?;
+    let next = rows.last().filter(|_| rows.len() as i64 == limit).map(|(place, _)| place.to_string());
+    let (cards, damaged) = db::sort_out(rows.into_iter().map(|(_, card)| card));
+    Ok(CardList { cards, next, damaged })
 }
 
 fn page_size(limit: Option<i64>) -> Result<i64> {
@@ -91,7 +90,8 @@ fn with_words(tx: &Tx, query: &mut Query, typed: &str) -> Result<()> {
     limits::within("the number of words to search for", Some(words.len() as i64), 0, MOST_TERMS as i64)?;
     if !words.is_empty() {
         let dialect = tx.dialect();
-        query.filter(&format!("seq IN ({})", dialect.search), Some(&(dialect.search_expression)(&words)));
+        // The plus keeps SQLite from reading every matching card, when it can walk the page's index instead.
+        query.filter(&format!("+seq IN ({})", dialect.search), Some(&(dialect.search_expression)(&words)));
     } else if !typed.trim().is_empty() {
         query.and("1 = 0");
     }
