@@ -10,6 +10,7 @@ mod commands;
 mod coordinator;
 mod import;
 mod isolation;
+mod planning;
 mod proof;
 mod story;
 mod workers;

@@ -48,14 +48,13 @@ pub enum Scope<'a> {
 
 impl<'a> Scope<'a> {
     /// Everything that a run of `agent` on the card draws on.
-    pub fn all(card: &'a Card, agent: &'a str, settings: &'a Settings) -> [Self; 4] {
-        let root = card.root.as_deref().unwrap_or(&card.id);
-        [
-            Self::Card(root),
+    pub fn all(card: &'a Card, agent: &'a str, settings: &'a Settings) -> impl Iterator<Item = Self> {
+        let cards = card.root.as_deref().into_iter().chain([card.id.as_str()]).map(Self::Card);
+        cards.chain([
             Self::Agent(agent),
             Self::Board(&card.board_slug),
             Self::Provider(settings.account_of(agent)),
-        ]
+        ])
     }
 
     fn parts(self) -> (&'static str, &'a str) {

@@ -36,7 +36,7 @@ fn of_agent<'a>(facts: &Facts<'a>, purpose: Purpose, name: &str) -> Option<Cause
 fn of_allowance<'a>(facts: &Facts<'a>, agent: &'a str) -> Option<Cause<'a>> {
     let Facts { card, fleet, settings, now, .. } = *facts;
     let stopped = fleet.stops.iter().find_map(|(key, asking)| {
-        let scope = Scope::all(card, agent, settings).into_iter().find(|scope| scope.key() == *key)?;
+        let scope = Scope::all(card, agent, settings).find(|scope| scope.key() == *key)?;
         Some(Cause::Stopped(scope, asking))
     });
     let account = settings.account_of(agent);

@@ -5,7 +5,7 @@ use andon_core::budget::{Budget, Scope, Spend};
 use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::EventKind;
 use andon_core::run::{Outcome, Run};
-use andon_core::{Period, Result, say};
+use andon_core::{Period, Result, Time, say};
 use serde_json::json;
 
 use super::{QUEUE, end_run, enter};
@@ -21,13 +21,13 @@ pub(crate) fn spend(tx: &Tx, key: &str, mut query: Query, rest: &str) -> Result<
     let now = query.param(&tx.now);
     let sum = |what: &str| format!("CAST(sum({what}) AS BIGINT)");
     let counted = "CASE WHEN outcome IN ('quota', 'unauthorized') THEN 0 ELSE 1 END";
-    let sums =
-        [counted, &format!("coalesce(finished_at, {now}) - claimed_at"), "turns", "tokens", "cost_usd"]
-            .map(sum)
-            .join(", ");
-    let sql = format!(
-        "SELECT {key}, {sums}, count(*) - count(cost_usd) FROM runs JOIN cards ON cards.id = card_id {query} GROUP BY 1 {rest}"
-    );
+    // A lapsed run was over when its lease ran out, however much later that was noticed.
+    let end = format!("coalesce(finished_at, {now})");
+    let millis = format!("CASE WHEN lease_until < {end} THEN lease_until ELSE {end} END - claimed_at");
+    let unpriced = format!("CASE WHEN cost_usd IS NULL THEN {counted} ELSE 0 END");
+    let sums = [counted, &millis, "turns", "tokens", "cost_usd", &unpriced].map(sum).join(", ");
+    let sql =
+        format!("SELECT {key}, {sums} FROM runs JOIN cards ON cards.id = card_id {query} GROUP BY 1 {rest}");
     let spend = |(key, runs, millis, turns, tokens, cost_usd, runs_of_unknown_cost)| {
         (
             key,
@@ -44,8 +44,9 @@ pub(crate) fn spend(tx: &Tx, key: &str, mut query: Query, rest: &str) -> Result<
     Ok(tx.query(&sql, &query.params)?.into_iter().map(spend).collect())
 }
 
-/// The budget of a scope, and what has been spent of it since a person last allowed it.
-fn account(tx: &Tx, card: &Card, scope: Scope) -> Result<Option<(Budget, Spend)>> {
+/// The budget of a scope, and what has been spent of it since a person last allowed it. The
+/// `live` run counts whenever it began, or one that was under way at a grant would have no limit.
+fn account(tx: &Tx, card: &Card, scope: Scope, live: Option<&Run>) -> Result<Option<(Budget, Spend)>> {
     let (settings, mut query) = (tx.settings, Query::default());
     let budget = match scope {
         Scope::Card(id) => {
@@ -66,12 +67,14 @@ fn account(tx: &Tx, card: &Card, scope: Scope) -> Result<Option<(Budget, Spend)>
         Scope::Provider(_) => None,
     };
     let Some(budget) = budget else { return Ok(None) };
-    let window_start = (!matches!(scope, Scope::Card(_))).then_some(tx.now - settings.kanban.budget_window);
+    let since =
+        if matches!(scope, Scope::Card(_)) { Time(0) } else { tx.now - settings.kanban.budget_window };
     let granted: Option<i64> =
         tx.value("SELECT after_run FROM grants WHERE scope = $1", params![scope.key()])?;
+    let (since, granted) = (query.param(&since), query.param(&granted.unwrap_or(0)));
+    let live = query.param(&live.map_or(0, |run| run.id));
     query
-        .filter("claimed_at > ?", window_start.as_ref())
-        .filter("runs.id > ?", granted.as_ref())
+        .and(format!("(claimed_at > {since} AND runs.id > {granted} OR runs.id = {live})"))
         .and("lease_seconds > 0");
     Ok(Some((
         budget,
@@ -82,7 +85,7 @@ fn account(tx: &Tx, card: &Card, scope: Scope) -> Result<Option<(Budget, Spend)>
 /// The cards that runs file share their root's contract, and its allowance of runs too.
 fn of_root(tx: &Tx, card: &Card, root: &str) -> Result<Option<Budget>> {
     let own = |card: &Card| card.contract.as_ref().and_then(|contract| contract.budget.clone());
-    if card.root.is_none() {
+    if card.id == root {
         return Ok(own(card));
     }
     let root: Card = tx.one("WHERE id = $1", params![root])?.unwrap_or_default();
@@ -98,8 +101,23 @@ pub(crate) fn exhausted(
     agent: &str,
     starting: bool,
 ) -> Result<Option<(String, String)>> {
+    first_reached(tx, card, agent, starting, None)
+}
+
+/// Why a run that is under way has to stop, if it has reached a budget.
+pub(super) fn reached_by(tx: &Tx, card: &Card, run: &Run) -> Result<Option<String>> {
+    Ok(first_reached(tx, card, &run.agent_name, false, Some(run))?.map(|(_, why)| why))
+}
+
+fn first_reached(
+    tx: &Tx,
+    card: &Card,
+    agent: &str,
+    starting: bool,
+    live: Option<&Run>,
+) -> Result<Option<(String, String)>> {
     for scope in Scope::all(card, agent, tx.settings) {
-        let account = account(tx, card, scope)?;
+        let account = account(tx, card, scope, live)?;
         if let Some(why) =
             account.and_then(|(budget, spend)| budget.reached(&spend, starting, scope, tx.settings))
         {
@@ -111,13 +129,10 @@ pub(crate) fn exhausted(
 
 /// How long the next run may take.
 pub(crate) fn time_for_run(tx: &Tx, card: &Card, agent: &str) -> Result<Period> {
-    Scope::all(card, agent, tx.settings).into_iter().try_fold(
-        card.max_runtime(tx.settings),
-        |least, scope| {
-            let left = account(tx, card, scope)?.and_then(|(budget, spend)| budget.time_left(&spend));
-            Ok(left.map_or(least, |left| left.min(least)))
-        },
-    )
+    Scope::all(card, agent, tx.settings).try_fold(card.max_runtime(tx.settings), |least, scope| {
+        let left = account(tx, card, scope, None)?.and_then(|(budget, spend)| budget.time_left(&spend));
+        Ok(left.map_or(least, |left| left.min(least)))
+    })
 }
 
 /// The ask of a card that can't have another run. One card asks for a shared budget, and the rest wait for it.
@@ -166,19 +181,21 @@ pub(crate) fn grant(tx: &Tx, card: &mut Card) -> Result<()> {
     .map(drop)
 }
 
-/// Ends a live run whose reported use has reached a budget.
+/// Ends a live run that has reached a budget. Even one that reports nothing uses minutes, which
+/// other runs may share.
 pub(crate) fn enforce(tx: &Tx, run: &mut Stored<Run>) -> Result<()> {
-    if run.finished_at.is_some() || (run.turns, run.tokens, run.cost_usd) == (None, None, None) {
+    if run.finished_at.is_some() {
         return Ok(());
     }
     let (tx, mut card) = (&tx.as_board(), tx.any_card(&run.card_id)?);
-    let Some((_, why)) =
-        exhausted(tx, &card, &run.agent_name, false)?.filter(|_| card.status == Status::Running)
-    else {
-        return Ok(());
-    };
+    let why = reached_by(tx, &card, run)?.filter(|_| card.status == Status::Running);
+    why.map_or(Ok(()), |why| stop(tx, &mut card, run, why))
+}
+
+/// Reaching a budget is no failure, so the breaker does not count it.
+pub(super) fn stop(tx: &Tx, card: &mut Stored<Card>, run: &mut Stored<Run>, why: String) -> Result<()> {
     run.error = Some(why);
-    end_run(tx, &mut card, run, Outcome::Budget)?;
-    tx.event(&card, EventKind::Finished, json!({"run": run.id, "outcome": Outcome::Budget}))?;
-    enter(tx, &mut card, QUEUE)
+    end_run(tx, card, run, Outcome::Budget)?;
+    tx.event(card, EventKind::Finished, json!({"run": run.id, "outcome": Outcome::Budget}))?;
+    enter(tx, card, QUEUE)
 }

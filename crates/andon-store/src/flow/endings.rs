@@ -7,7 +7,7 @@ use andon_core::run::{Outcome, Payer, Run};
 use andon_core::{Result, Time};
 use serde_json::json;
 
-use super::{Stage, enter, quota};
+use super::{Stage, budgets, enter, quota};
 use crate::attention::incidents;
 use crate::db::Stored;
 use crate::tx::Tx;
@@ -43,6 +43,12 @@ pub(crate) fn fail(
     reset_at: Option<Time>,
 ) -> Result<()> {
     let (tx, mut card) = (&tx.as_board(), tx.any_card(&run.card_id)?);
+    // A run's deadline may be the end of a budget's minutes.
+    if outcome == Outcome::TimedOut
+        && let Some(why) = budgets::reached_by(tx, &card, run)?
+    {
+        return budgets::stop(tx, &mut card, run, why);
+    }
     run.error = Some(error.clone());
     end_run(tx, &mut card, run, outcome)?;
     let kind = outcome.as_str().parse().unwrap_or(EventKind::Reclaimed);

@@ -33,12 +33,16 @@ pub(super) fn pause(tx: &Tx, run: &Run, error: &str, reset_at: Option<Time>) -> 
         incidents::open(tx, &cause(provider), message(&pause), None)?;
         return tx.insert(&pause);
     };
-    // A run that started before the pause only hit the same wall.
     if run.claimed_at >= pause.probe_at {
         pause.probes += 1;
         (pause.probe_at, pause.evidence) =
             (ending::next_probe(reset_at, pause.probes, now, settings), evidence);
+    } else if reset_at.is_some_and(|at| at > pause.probe_at.max(now)) {
+        // A run that started before the pause only hit the same wall, but may know when it ends.
+        (pause.probe_at, pause.evidence) = (ending::next_probe(reset_at, 0, now, settings), evidence);
     }
+    let sql = "UPDATE incidents SET message = $1 WHERE cause = $2 AND ends_at IS NULL";
+    tx.execute(sql, params![message(&pause), cause(provider)])?;
     if now - pause.told_at >= settings.waits.digest {
         outbox::alert(tx, keeper, &message(&pause))?;
         pause.told_at = now;

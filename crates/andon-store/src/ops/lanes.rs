@@ -11,6 +11,9 @@ use crate::db::Stored;
 use crate::tx::Tx;
 use crate::{deadlines, flow};
 
+/// A probe that lasts this long was not turned away, even if its runtime reports no tokens.
+const PROBE_PASSES_AFTER: Period = Period::minutes(5);
+
 pub(super) fn beat(tx: &Tx, caller: &Caller, request: LaneBeat) -> Result<Okay> {
     limits::required("lane's name", &request.name, limits::LABEL)?;
     let agents = request.agents.iter().map(|name| tx.member(name)).collect::<Result<Vec<_>>>()?;
@@ -43,6 +46,9 @@ pub(super) fn renew(tx: &Tx, caller: &Caller, request: RenewRun) -> Result<RunRe
         run.renew(tx.now);
     }
     tx.update(&mut run)?;
+    if run.finished_at.is_none() && tx.now - run.claimed_at >= PROBE_PASSES_AFTER {
+        flow::quota::got_through(tx, &run)?;
+    }
     finish::took_usage(tx, &mut run)?;
     Ok(RunReply { run: run.into_inner() })
 }
@@ -76,7 +82,8 @@ pub(super) fn report_exit(tx: &Tx, caller: &Caller, request: ReportExit) -> Resu
 
 fn record(run: &mut Run, usage: Usage) -> Result<()> {
     limits::optional("session", &usage.session, limits::LABEL)?;
-    run.cost_usd = usage.cost_usd.or(run.cost_usd);
+    // A subscription reports a cost of zero, which says nothing of what was used.
+    run.cost_usd = usage.cost_usd.filter(|cost| cost.0 > 0).max(run.cost_usd);
     run.session = usage.session.or(run.session.take());
     finish::count(run, usage.tokens, usage.turns)
 }

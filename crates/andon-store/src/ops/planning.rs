@@ -1,13 +1,13 @@
 //! Drafts, and planning. Planning is a run of the orchestrator agent: Andon calls no model itself.
 
-use andon_core::authority::Caller;
+use andon_core::authority::{self, Caller, RunScope};
 use andon_core::card::{Card, Status};
 use andon_core::history::EventKind;
 use andon_core::member::DISPATCH;
 use andon_core::request::{
     self, CardReply, CreateCard, PlannedCard, RequestPlan, RunPipeline, Submit, SubmitPlan,
 };
-use andon_core::run::{Outcome, Purpose};
+use andon_core::run::{Outcome, Purpose, Run};
 use andon_core::{Error, Result, text};
 use serde_json::json;
 
@@ -67,20 +67,17 @@ pub(super) fn submit_plan(tx: &Tx, caller: &Caller, plan: SubmitPlan) -> Result<
         }
         _ => {}
     }
-    // For this one plan, the orchestrator may give cards to any agent.
-    let mut planner = caller.clone();
-    planner.member.capabilities.push(DISPATCH.to_owned());
-    // A person allowed the card as it was written.
-    if card.ship_now && (title.is_some() || body.is_some()) {
-        card.ship_now = false;
-    }
+    let planner = planner(tx, &card, &run)?;
+    // A person allowed the card as it was written, and has not seen the plan.
+    card.ship_now = false;
     let was = json!({"title": card.title, "body": card.body});
     let children = if cards.is_empty() { Vec::new() } else { split(tx, &planner, &mut card, cards)? };
     card.title = title.unwrap_or(card.title.clone());
     card.body = body.or(card.body.take());
     card.check_limits()?;
     if card.assignee.is_none() {
-        let sums_up = (!children.is_empty()).then(|| run.agent_name.clone());
+        let fits = authority::lack(&card, &planner.member, &tx.board_of(&card)?, tx.settings).is_none();
+        let sums_up = (fits && !children.is_empty()).then(|| run.agent_name.clone());
         edit::give(tx, &planner, &mut card, routed(tx, assignee).or(sums_up))?;
     }
 
@@ -96,6 +93,15 @@ pub(super) fn submit_plan(tx: &Tx, caller: &Caller, plan: SubmitPlan) -> Result<
     flow::enter(tx, &mut card, QUEUE)?;
     tx.event(&card, kind, json!({"run": run.id, "cards": children, "was": was}))?;
     Ok(CardReply::new(card.into_inner()))
+}
+
+/// A plan has the authority of its run, whoever sends it, so its parts descend from that run's card.
+/// For this one plan, the orchestrator may give cards to any agent.
+fn planner(tx: &Tx, card: &Card, run: &Run) -> Result<Caller> {
+    let mut member = tx.member(&run.agent_name)?;
+    member.capabilities.push(DISPATCH.to_owned());
+    let scope = RunScope { id: run.id, card_id: card.id.clone(), board: card.board_slug.clone() };
+    Ok(Caller { member, is_keeper: false, is_local: false, run: Some(scope) })
 }
 
 /// With a `default_assignee`, a name that is not on the roster goes to that agent.
@@ -117,6 +123,7 @@ fn split(tx: &Tx, planner: &Caller, card: &mut Stored<Card>, parts: Vec<PlannedC
             assignee: routed(tx, part.assignee),
             deps: deps.clone(),
             priority: card.priority,
+            repo: card.repo.clone(),
             tenant: card.tenant.clone(),
             project: card.project_slug.clone(),
             feature: card.feature_slug.clone(),
