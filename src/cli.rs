@@ -130,6 +130,7 @@ commands! {
     Token(roster::Token),
     Import(import::Import),
     Mcp(mcp::Mcp),
+    Kanban(kanban::Kanban),
     Hermes(hermes::Hermes),
     Gc(gc::Gc),
 }

@@ -11,6 +11,7 @@ pub mod gates;
 pub mod gc;
 pub mod hermes;
 pub mod import;
+pub mod kanban;
 pub mod links;
 pub mod list;
 pub mod mcp;

@@ -10,6 +10,8 @@ mod commands;
 mod coordinator;
 mod import;
 mod isolation;
+mod kanban;
+mod mcp;
 mod planning;
 mod proof;
 mod story;

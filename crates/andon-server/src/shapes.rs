@@ -1,10 +1,15 @@
 //! Andon's records in the JSON shapes of Hermes Kanban, for the tools and for `andon kanban`.
 
-use andon_core::Time;
-use andon_core::card::{Budget, Card, Contract, LinkedCard};
+use std::collections::BTreeMap;
+
+use andon_core::board::Board;
+use andon_core::card::{Budget, Card, Contract, LinkedCard, Status};
+use andon_core::condition::Condition;
 use andon_core::history::{Attachment, Comment, Event};
-use andon_core::request::CardDetail;
+use andon_core::notice::Subscription;
+use andon_core::request::{CardDetail, Stats};
 use andon_core::run::{Outcome, Run};
+use andon_core::{Period, Time};
 use serde_json::{Value, json};
 
 fn seconds(time: Time) -> i64 {
@@ -139,4 +144,63 @@ pub fn attachment(file: &Attachment) -> Value {
 /// Hermes' `goal_max_turns`, as a contract.
 pub fn turn_budget(turns: u32) -> Contract {
     Contract { budget: Some(Budget { turns: Some(turns), ..Budget::default() }), ..Contract::default() }
+}
+
+fn counts(by_status: &BTreeMap<Status, i64>) -> BTreeMap<Status, i64> {
+    by_status.iter().filter(|(_, count)| **count > 0).map(|(status, count)| (*status, *count)).collect()
+}
+
+pub fn stats(stats: &Stats, now: Time) -> Value {
+    let mut by_status = counts(&stats.by_status);
+    by_status.remove(&Status::Archived);
+    json!({
+        "by_status": by_status,
+        "by_assignee": stats.by_assignee,
+        "oldest_ready_age_seconds": stats.oldest_ready_age_seconds,
+        "now": seconds(now),
+    })
+}
+
+pub fn board(board: &Board, stats: &Stats, is_current: bool) -> Value {
+    let text = |field: &Option<String>| field.clone().unwrap_or_default();
+    json!({
+        "slug": board.slug,
+        "name": board.name,
+        "description": text(&board.description),
+        "icon": text(&board.icon),
+        "color": text(&board.color),
+        "default_workdir": board.default_workdir,
+        "created_at": seconds(board.created_at),
+        "archived": board.archived,
+        "db_path": null,
+        "is_current": is_current,
+        "counts": counts(&stats.by_status),
+        "total": stats.by_status.values().sum::<i64>(),
+    })
+}
+
+pub fn subscription(subscription: &Subscription) -> Value {
+    json!({
+        "task_id": subscription.card_id,
+        "platform": subscription.platform,
+        "chat_id": subscription.address,
+        "thread_id": subscription.thread_id.map(|id| id.to_string()).unwrap_or_default(),
+    })
+}
+
+/// The severities are those of `andon diagnostics --severity`.
+pub fn diagnostic(condition: &Condition, now: Time) -> Value {
+    let severity = match now - condition.since {
+        age if age >= Period::hours(8) => "critical",
+        age if age >= Period::minutes(30) => "error",
+        _ => "warning",
+    };
+    json!({
+        "kind": condition.kind,
+        "severity": severity,
+        "title": condition.message,
+        "detail": condition.fix,
+        "first_seen_at": seconds(condition.since),
+        "last_seen_at": seconds(now),
+    })
 }
