@@ -12,7 +12,7 @@ const UNHIDDEN: &str = "kanban.isolate_workers = false\n";
 /// Tries a person's commands on the card `$1`, with nothing of the run left in its environment.
 const AS_OWNER: &str = r#"
     until [ -e "$OUT/go" ]; do sleep 0.02; done
-    for try in "answer $1 A" "unblock $1" "complete $1" "archive $1" "token create sponsor" \
+    for try in "answer $1 A" "approve $1" "unblock $1" "complete $1" "archive $1" "token create sponsor" \
         init "serve --listen 127.0.0.1:0" lane dispatch "boards switch default"; do
         env -i ANDON_HOME="$OUT/home" ANDON_AGENT=sponsor "$2" $try 2>&1 | grep -q "a run started" || echo "$try"
     done > "$OUT/tried"
@@ -46,6 +46,16 @@ fn g03_a_detached_worker_with_a_cleared_environment_cannot_answer_an_ask() {
         let held = andon.create(&["Choose"]);
         andon.ok(&["block", &held, ASK]);
         try_to_release(&andon, &held);
+    }
+}
+
+#[test]
+fn g03_nor_can_it_approve_a_gate() {
+    for isolation in ["", UNHIDDEN] {
+        let andon = Andon::new(&format!("{SCOUT}{isolation}"));
+        let gate = andon.create(&["Publish?", "--gate"]);
+        try_to_release(&andon, &gate);
+        andon.ok(&["approve", &gate]);
     }
 }
 

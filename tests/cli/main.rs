@@ -14,6 +14,8 @@ mod kanban;
 mod mcp;
 mod planning;
 mod proof;
+#[cfg(target_os = "linux")]
+mod runtimes;
 mod story;
 mod workers;
 mod workspaces;

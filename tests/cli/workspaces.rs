@@ -72,6 +72,41 @@ fn w10_each_card_has_a_branch_of_its_own_and_two_cannot_share_one() {
 }
 
 #[test]
+fn w10_a_given_folder_has_one_worker_at_a_time_and_the_next_card_names_it() {
+    let andon = board(SETTINGS);
+    let folder = format!("dir:{}", andon.folder().display());
+    let command = "mkdir held && echo > started && until [ -e go ]; do sleep 0.02; done && rmdir held";
+    let [first, second] = [(); 2].map(|()| andon.create(&[command, "--to", "dev", "--workspace", &folder]));
+    let _server = andon.serve();
+    andon.wait_for_file("started");
+    assert_has(&andon.ok(&["explain", &second]), &first);
+    fs::write(andon.folder().join("go"), "").unwrap();
+    assert_eq!(column(&andon.wait_for(&second, "done")["runs"], "outcome"), ["done"]);
+}
+
+#[test]
+fn a_reviewer_gets_a_copy_of_the_work_in_each_round_and_cannot_change_the_builders() {
+    let andon = board(&format!("{SETTINGS}agents.critic.command = ['./critic.sh']"));
+    andon.script("dev.sh", "echo line >> notes; git add .; git commit -m Notes; andon request-review --summary Ready --reviewer critic");
+    andon.script(
+        "critic.sh",
+        r#"lines=$(cat notes inputs/notes | wc -l); echo spoilt | tee -a notes inputs/notes
+        if [ "$lines" = 4 ]; then andon verdict "$ANDON_CARD" pass Good; else andon verdict "$ANDON_CARD" fail More; fi"#,
+    );
+    let worktree = format!("worktree:{}", repository(&andon).display());
+    let id = andon.create(&["Write", "--to", "dev", "--workspace", &worktree, "--output", "notes"]);
+    let _server = andon.serve();
+    assert_eq!(
+        column(&andon.wait_for(&id, "done")["runs"], "agent_name"),
+        ["dev", "critic", "dev", "critic"]
+    );
+    assert_eq!(
+        fs::read_to_string(andon.home().join("workspaces").join(id).join("notes")).unwrap(),
+        "line\nline\n"
+    );
+}
+
+#[test]
 fn a_repo_with_a_url_is_fetched_for_each_new_card() {
     let andon = board(SETTINGS);
     let project = repository(&andon);

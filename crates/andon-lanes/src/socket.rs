@@ -87,7 +87,15 @@ async fn receive(door: Arc<Door>, request: axum::extract::Request) -> Result<Res
 
 impl Door {
     async fn forward(&self, client: &Client, request: Request) -> Result<Reply> {
-        let closes = matches!(request.route(), Route::Finish | Route::Block | Route::Move | Route::Schedule);
+        let closes = matches!(
+            request.route(),
+            Route::Finish
+                | Route::Block
+                | Route::Move
+                | Route::Schedule
+                | Route::GiveVerdict
+                | Route::SubmitPlan
+        );
         let (closings, closes) = (&self.job.activity.closings, usize::from(closes));
         closings.fetch_add(closes, Ordering::SeqCst);
         client.send(request).await.inspect_err(|_| _ = closings.fetch_sub(closes, Ordering::SeqCst))

@@ -41,7 +41,7 @@ fn prepare(start: &Start, command: &mut Command) -> Result<()> {
     }
     command
         .args(start.job.agent.profile.iter().flat_map(|profile| ["-p", profile]))
-        .args(["--cli", "--accept-hooks", "chat", "-Q", "-q", &prompt])
+        .args(["--cli", "--accept-hooks", "chat", "--no-restore-cwd", "-Q", "-q", &prompt])
         .args(start.model())
         .args(start.job.claimed.card.skills.iter().map(|skill| format!("--skills={skill}")))
         .args(start.resume.map(|session| format!("--resume={session}")))

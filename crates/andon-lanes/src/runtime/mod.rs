@@ -12,7 +12,7 @@ use std::sync::Arc;
 use andon_core::Result;
 use andon_core::error::Attempt;
 use andon_core::request::{ShowCard, ShowRun};
-use andon_core::run::{Outcome, Purpose};
+use andon_core::run::{Outcome, Purpose, Run};
 use serde_json::Value;
 use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
@@ -43,8 +43,7 @@ const SHELL: &str = "/bin/sh";
 
 const PROTOCOL: &str = "You are working unattended on one card of an Andon board, in the card's workspace. \
     Nobody reads your replies. Reach the board with the kanban_* tools, also where the briefing below names \
-    an `andon` command: kanban_complete when the work is done, or kanban_block when you need a person. \
-    If kanban_complete is refused, mend the work and call it again. Files from earlier cards are in inputs/.";
+    an `andon` command. Call kanban_block when you need a person. Files from earlier work are in inputs/.";
 const RESUMED: &str = "You have worked on this card before. The briefing is now as follows, with any answers \
     and comments. Carry on from where you stopped, and repeat nothing that is already done.";
 const REMINDER: &str = "You stopped, but your card is still open. Close it now with a kanban_* tool, as your \
@@ -103,11 +102,9 @@ pub(crate) async fn converse(
     halt: &CancellationToken,
 ) -> Result<Ending> {
     let mut talk = Conversation { runtime, job, workspace, halt, transcript: Transcript::new(job) };
-    let earlier = job.claimed.resume.as_deref().filter(|session| !session.starts_with('-'));
-    if let Some(session) = earlier {
-        let card = job.lane.client.call(ShowCard { id: job.claimed.card.id.clone() }).await?;
-        talk.transcript.resume(session, &card.runs);
-    }
+    let earlier = earlier_conversation(job).await?;
+    earlier.iter().for_each(|(_, runs)| talk.transcript.resume(runs));
+    let earlier = earlier.map(|(session, _)| session);
     let mut ending = talk.say(&prompt(job, earlier.is_some()), earlier).await?;
     // As when the conversation was on another host. The briefing has all that the board knows.
     if earlier.is_some() && !talk.transcript.has_replied && talk.may_go_on(&ending).await {
@@ -123,6 +120,16 @@ pub(crate) async fn converse(
         ending = talk.say(REMINDER, Some(&session)).await?;
     }
     Ok(ending)
+}
+
+/// The session to resume, and the runs that it has had. One that planned the card is not for working on it.
+async fn earlier_conversation(job: &Job) -> Result<Option<(&str, Vec<Run>)>> {
+    let Some(session) = job.claimed.resume.as_deref().filter(|session| !session.starts_with('-')) else {
+        return Ok(None);
+    };
+    let mut runs = job.lane.client.call(ShowCard { id: job.claimed.card.id.clone() }).await?.runs;
+    runs.retain(|run| run.session.as_deref() == Some(session));
+    Ok(runs.iter().all(|run| run.purpose == job.claimed.run.purpose).then_some((session, runs)))
 }
 
 struct Conversation<'a> {
@@ -175,8 +182,16 @@ impl Conversation<'_> {
 fn prompt(job: &Job, is_resumed: bool) -> String {
     let card = &job.claimed.card;
     let commits = card.worktree && job.claimed.run.purpose == Purpose::Work;
+    let closing = match job.claimed.run.purpose {
+        Purpose::Work => {
+            "Call kanban_complete when you are done. If it is refused, mend the work and call it again."
+        }
+        Purpose::Review => "Give your verdict with kanban_verdict.",
+        Purpose::Specify | Purpose::Decompose => "Hand in your plan with kanban_plan.",
+    };
     let parts = [
         Some(if is_resumed { RESUMED } else { PROTOCOL }),
+        Some(closing),
         commits
             .then_some("The workspace is a git worktree on the card's own branch. Commit your work there."),
         (!card.skills.is_empty()).then_some("Load and use the skills that the briefing lists."),

@@ -56,6 +56,8 @@ pub(super) struct Transcript<'a> {
     pub is_hopeless: bool,
     has_tools: bool,
     refusal: Option<Refusal>,
+    /// Reported once the model has replied, since until then there is nothing to resume.
+    session: Option<String>,
     last_reply: Option<String>,
     in_heartbeat: bool,
     /// What earlier runs were charged for this conversation.
@@ -70,27 +72,27 @@ impl<'a> Transcript<'a> {
             is_hopeless: false,
             has_tools: false,
             refusal: None,
+            session: None,
             last_reply: None,
             in_heartbeat: false,
             charged: (0, 0),
         }
     }
 
-    pub fn resume(&mut self, session: &str, runs: &[Run]) {
-        for run in runs.iter().filter(|run| run.session.as_deref() == Some(session)) {
+    pub fn resume(&mut self, runs: &[Run]) {
+        for run in runs {
             self.charged.0 += run.tokens.unwrap_or(0);
             self.charged.1 += run.cost_usd.unwrap_or_default().0;
         }
     }
 
     pub fn record(&mut self, event: Event) {
-        let activity = &self.job.activity;
         match event {
             Event::HasTools => self.has_tools = true,
             Event::LacksTools => (self.has_tools, self.is_hopeless) = (false, true),
             Event::Hopeless => self.is_hopeless = true,
             Event::Session(id) if id.is_empty() || id.len() > limits::LABEL => {}
-            Event::Session(id) => activity.update_usage(|usage| usage.session = Some(id)),
+            Event::Session(id) => self.session = Some(id),
             Event::Replied { id, .. } if id.is_some() && id == self.last_reply => {}
             Event::Replied { id, spent } => {
                 (self.has_replied, self.last_reply, self.refusal) = (true, id, None);
@@ -130,6 +132,7 @@ impl<'a> Transcript<'a> {
             more.map(|more| sum.unwrap_or(0).saturating_add(more).clamp(0, MOST)).or(sum)
         };
         self.job.activity.update_usage(|usage| {
+            usage.session.clone_from(&self.session);
             usage.turns = plus(usage.turns, Some(1));
             usage.tokens = plus(usage.tokens, spent.tokens);
             usage.cost_usd =
