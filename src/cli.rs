@@ -75,9 +75,9 @@ commands! {
     Unlink(links::Unlink),
 
     Pipeline(pipeline::Pipeline),
-    Swarm(pipeline::Swarm),
+    Swarm(swarm::Swarm),
     #[command(alias = "routines")]
-    Routine(pipeline::Routine),
+    Routine(routine::Routine),
     Submit(planning::Submit),
     Specify(planning::Specify),
     Decompose(planning::Decompose),

@@ -94,6 +94,13 @@ impl Caller {
         self.may_claim_for(agent) && self.name() != agent.name
     }
 
+    /// A dispatcher may claim and report for a reviewer, but not when the work is its own.
+    pub fn would_review_itself(&self, card: &Card) -> bool {
+        let is_review =
+            card.step == Purpose::Review || (card.step == Purpose::Work && card.kind == Kind::Review);
+        is_review && !self.is_person() && card.builders.iter().any(|name| name == self.name())
+    }
+
     /// Whether the caller may change where a card stands or whom it is with.
     pub fn may_steer(
         &self,

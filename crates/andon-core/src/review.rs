@@ -26,7 +26,8 @@ words! {
 
 /// What keeps a member from reviewing the card.
 pub fn lack(card: &Card, member: &Member, board: &Board, settings: &Settings) -> Option<Lack> {
-    if card.builders.contains(&member.name) {
+    // A review card's own worker is not among its builders, and can't review it either.
+    if card.builders.contains(&member.name) || card.assignee.as_ref() == Some(&member.name) {
         return Some(Lack::Distance);
     }
     let differs = |builder: &String| {

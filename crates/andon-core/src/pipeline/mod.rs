@@ -5,6 +5,7 @@ mod values;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use self::values::Values;
@@ -25,7 +26,7 @@ struct File {
     #[serde(default)]
     defaults: BTreeMap<String, String>,
     #[serde(default)]
-    stage: Vec<Spanned<WrittenStage>>,
+    stage: Vec<WrittenStage>,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,62 +85,69 @@ impl From<Names> for Vec<String> {
 pub fn read(source: &str, set: BTreeMap<String, String>, must_fill: bool) -> Result<RunPipeline> {
     let file: File = read_toml(source)?;
     let mut values = Values::new(file.defaults, set, must_fill);
-    let mut stages = Vec::new();
-    for written in file.stage {
-        let span = written.span();
-        let first_line = source[..span.start].matches('\n').count() + 1;
-        let lines = key_lines(&source[span.start..], first_line);
-        let stage = fill(written.into_inner(), &mut values, lines)
-            .map_err(|error| error.at(format_args!("line {first_line}")))?;
-        stages.push(stage);
-    }
+    let stages = (file.stage.into_iter().zip(key_lines(source)?))
+        .map(|(written, lines)| fill(written, &mut values, lines))
+        .collect::<Result<_>>()?;
     values.refuse_unused()?;
     let pipeline = RunPipeline { name: file.name, stages, ..RunPipeline::default() };
     in_order(&pipeline.stages)?;
     Ok(pipeline)
 }
 
-/// The line of a stage's header, under the empty key, and of each key below it.
-fn key_lines(from_header: &str, first_line: usize) -> BTreeMap<String, usize> {
-    let lines = from_header
-        .lines()
-        .enumerate()
-        .skip(1)
-        .take_while(|(_, line)| !line.trim_start().starts_with("[[stage]]"));
-    let keys = lines.filter_map(|(index, line)| Some((line.split_once('=')?.0.trim(), first_line + index)));
-    let wanted = keys.filter(|(key, _)| ["id", "to", "after", "on_reject"].contains(key));
-    wanted.chain([("", first_line)]).map(|(key, line)| (key.to_owned(), line)).collect()
+/// For each stage, the line of each key and, under the empty key, of its header.
+fn key_lines(source: &str) -> Result<Vec<BTreeMap<String, usize>>> {
+    #[derive(Deserialize)]
+    struct Keys {
+        #[serde(default)]
+        stage: Vec<Spanned<BTreeMap<Spanned<String>, IgnoredAny>>>,
+    }
+    let line = |offset: usize| source[..offset].matches('\n').count() + 1;
+    let stages = read_toml::<Keys>(source)?.stage.into_iter().map(|stage| {
+        let keys = stage.get_ref().keys().map(|key| (key.get_ref().clone(), line(key.span().start)));
+        keys.chain([(String::new(), line(stage.span().start))]).collect()
+    });
+    Ok(stages.collect())
 }
 
-fn fill(stage: WrittenStage, values: &mut Values, lines: BTreeMap<String, usize>) -> Result<Stage> {
-    let mut optional = |text: Option<String>| text.map(|text| values.fill(&text)).transpose();
-    let (body, assignee) =
-        (optional(stage.body.map(|body| body.replace("\r\n", "\n")))?, optional(stage.to)?);
+fn fill(written: WrittenStage, values: &mut Values, lines: BTreeMap<String, usize>) -> Result<Stage> {
+    let (after, on_reject) = (written.after.into(), written.on_reject.into());
+    let stage = Stage { id: written.id, after, on_reject, lines, ..Stage::default() };
+    let check = written.check.map(|check| values.fill_command(&check.replace("\r\n", "\n")));
+    // A name that is still to be given can't be checked.
+    let [to, reviewer, repo, workspace] = [written.to, written.reviewer, written.repo, written.workspace]
+        .map(|name| name.filter(|name| !values.is_pending(name)));
+    let mut fill = |key: &str, text: String| {
+        values.fill(&text.replace("\r\n", "\n")).map_err(|error| stage.blame(key, error))
+    };
     let card = CreateCard {
-        title: values.fill(&stage.title)?,
-        outputs: Vec::from(stage.outputs).iter().map(|output| values.fill(output)).collect::<Result<_>>()?,
-        check: stage.check.map(|check| values.fill_command(&check.replace("\r\n", "\n"))),
-        contract: stage.budget.map(|budget| Contract { budget: Some(budget), ..Contract::default() }),
-        max_runtime_seconds: stage.max_runtime.map(Period::as_seconds),
-        gate: stage.gate,
-        options: stage.options,
-        review: stage.review,
-        reviewer: stage.reviewer,
-        resources: stage.resources.into(),
-        priority: stage.priority,
-        kind: stage.kind,
-        work: stage.work,
-        needs: stage.needs,
-        repo: stage.repo,
-        workspace: stage.workspace,
-        model: stage.model,
-        skills: stage.skills.into(),
-        body,
-        assignee,
+        title: fill("title", written.title)?,
+        body: written.body.map(|text| fill("body", text)).transpose()?,
+        assignee: to.map(|text| fill("to", text)).transpose()?,
+        reviewer: reviewer.map(|text| fill("reviewer", text)).transpose()?,
+        repo: repo.map(|text| fill("repo", text)).transpose()?,
+        workspace: workspace.map(|text| fill("workspace", text)).transpose()?,
+        model: written.model.map(|text| fill("model", text)).transpose()?,
+        outputs: (Vec::from(written.outputs).into_iter().map(|text| fill("outputs", text)))
+            .collect::<Result<_>>()?,
+        options: (written.options.into_iter())
+            .map(|option| Ok(GateOption { label: fill("options", option.label)?, ..option }))
+            .collect::<Result<_>>()?,
+        check,
+        contract: written.budget.map(|budget| Contract { budget: Some(budget), ..Contract::default() }),
+        max_runtime_seconds: written.max_runtime.map(Period::as_seconds),
+        gate: written.gate,
+        review: written.review,
+        resources: written.resources.into(),
+        priority: written.priority,
+        kind: written.kind,
+        work: written.work,
+        needs: written.needs,
+        skills: written.skills.into(),
         ..CreateCard::default()
     };
-    limits::required("stage's title", &card.title, limits::TITLE)?;
-    Ok(Stage { id: stage.id, after: stage.after.into(), on_reject: stage.on_reject.into(), card, lines })
+    limits::required("stage's title", &card.title, limits::TITLE)
+        .map_err(|error| stage.blame("title", error))?;
+    Ok(Stage { card, ..stage })
 }
 
 impl Stage {

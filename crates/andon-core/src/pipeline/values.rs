@@ -45,6 +45,12 @@ impl Values {
         Ok(filled)
     }
 
+    /// Whether the text has a `{key}` with no value, which is allowed for now.
+    pub fn is_pending(&self, template: &str) -> bool {
+        let mut keys = template.match_indices('{').filter_map(|(at, _)| placeholder(&template[at..]));
+        !self.must_fill && keys.any(|key| !self.values.contains_key(key))
+    }
+
     fn value(&mut self, key: &str) -> Result<String> {
         self.used.insert(key.to_owned());
         match self.values.get(key) {
@@ -59,6 +65,8 @@ impl Values {
     /// that, so the shell never reads a value as code. Other braces are the shell's own.
     pub fn fill_command(&mut self, template: &str) -> String {
         let (mut command, mut rest, mut quote, mut needed) = (String::new(), template, None, BTreeMap::new());
+        // The quote that was open at each `(` that has not been closed.
+        let mut outer = Vec::new();
         while let Some(c) = rest.chars().next() {
             let found = placeholder(rest)
                 .filter(|_| !command.ends_with('$'))
@@ -74,10 +82,17 @@ impl Values {
                 rest = &rest[key.len() + 2..];
                 continue;
             }
-            let escapes = c == '\\' && quote != Some('\'');
-            let length = rest.chars().take(1 + usize::from(escapes)).map(char::len_utf8).sum();
-            if matches!(c, '\'' | '"') && quote.is_none_or(|open| open == c) {
-                quote = quote.xor(Some(c));
+            let starts_word = command.is_empty() || command.ends_with(char::is_whitespace);
+            let mut length = c.len_utf8();
+            match (c, quote) {
+                ('\'' | '"', None) => quote = Some(c),
+                (_, Some(open)) if open == c => quote = None,
+                (_, Some('\'')) => {}
+                ('\\', _) => length += rest[1..].chars().next().map_or(0, char::len_utf8),
+                ('#', None) if starts_word => length = rest.find('\n').unwrap_or(rest.len()),
+                ('(', _) if quote.is_none() || command.ends_with('$') => outer.push(quote.take()),
+                (')', None) => quote = outer.pop().flatten(),
+                _ => {}
             }
             command.push_str(&rest[..length]);
             rest = &rest[length..];

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::{QUEUE, children, enter};
 use crate::db::Stored;
+use crate::facts;
 use crate::ops::context;
 use crate::tx::Tx;
 
@@ -50,27 +51,43 @@ pub(crate) fn subject_changed(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
     if card.gate {
         return ask_again(tx, card);
     }
-    children(tx, card)?.iter_mut().filter(|child| child.gate).try_for_each(|gate| ask_again(tx, gate))
+    let sql = "SELECT child FROM links JOIN cards ON cards.id = child WHERE parent = $1 AND waived = 0 AND gate = 1";
+    tx.column::<String>(sql, params![card.id])?.iter().try_for_each(|id| ask_again(tx, &mut tx.any_card(id)?))
 }
 
 /// Voids the gate's approval, or its open ask, and stops the runs that the approval let start.
 pub(crate) fn ask_again(tx: &Tx, gate: &mut Stored<Card>) -> Result<()> {
     let tx = &tx.as_board();
-    if gate.archived_from == Some(Status::Done) {
-        gate.archived_from = None;
-    } else if !matches!(gate.status, Status::Blocked | Status::Done) {
-        return Ok(());
-    }
-    if !gate.status.is_open() {
-        gate.result = None;
+    if gate.releases_children() {
+        hold_what_is_left(tx, gate)?;
+        (gate.archived_from, gate.result) = (None, None);
         tx.event(gate, EventKind::ApprovalVoided, json!({}))?;
+    } else if gate.status != Status::Blocked {
+        return Ok(());
     }
     enter(tx, gate, QUEUE)?;
     for mut child in children(tx, gate)? {
-        if child.gate {
-            ask_again(tx, &mut child)?;
-        } else if child.status == Status::Running && crate::facts::has_open_parent(tx, &child)? {
+        if child.status == Status::Running && facts::has_open_parent(tx, &child)? {
             enter(tx, &mut child, QUEUE)?;
+        }
+    }
+    Ok(())
+}
+
+/// What was done under the approval stays done, since doing it twice may do harm. But it would let
+/// the cards after it go on, so those now wait for the gate itself.
+fn hold_what_is_left(tx: &Tx, gate: &Card) -> Result<()> {
+    let sql = "WITH RECURSIVE below (id, standing) AS (
+                   SELECT id, coalesce(archived_from, status) FROM cards WHERE id = $1
+                   UNION SELECT child, coalesce(archived_from, status)
+                   FROM below JOIN links ON parent = below.id JOIN cards ON cards.id = child
+                   WHERE standing = 'done' AND waived = 0)
+               SELECT id FROM below WHERE standing <> 'done'";
+    for id in tx.column::<String>(sql, params![gate.id])? {
+        if tx.execute("INSERT INTO links VALUES ($1, $2, 0) ON CONFLICT DO NOTHING", params![id, gate.id])?
+            > 0
+        {
+            tx.event(&*tx.any_card(&id)?, EventKind::Linked, json!({"depends_on": gate.id}))?;
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ pub(crate) mod quota;
 pub(crate) mod reviews;
 
 use andon_core::ask::{Ask, Question};
-use andon_core::card::{BlockKind, Card, Kind, Status};
+use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::EventKind;
 use andon_core::run::Purpose;
 use andon_core::{Error, Result, Time};
@@ -97,9 +97,7 @@ fn queue(tx: &Tx, card: &mut Card, retry_at: Option<Time>) -> Result<Status> {
     if card.step == Purpose::Work && card.assignee.is_none() && !card.gate {
         card.assignee = default_assignee(tx)?;
     }
-    if card.kind == Kind::Review {
-        reviews::bar_builders_of_parents(tx, card)?;
-    }
+    reviews::bar_builders_of_parents(tx, card)?;
     let stop = match card.step {
         _ if card.gate => Some((BlockKind::NeedsOwner, gates::question(tx, card)?)),
         Purpose::Review => {
@@ -187,7 +185,11 @@ pub(crate) fn children(tx: &Tx, card: &Card) -> Result<Vec<Stored<Card>>> {
 }
 
 pub(crate) fn settle_children(tx: &Tx, card: &Card) -> Result<()> {
-    children(tx, card)?.iter_mut().try_for_each(|child| settle(tx, child))
+    // Settling one child can move another, so each is read afresh.
+    for child in children(tx, card)? {
+        settle(tx, &mut tx.any_card(&child.id)?)?;
+    }
+    Ok(())
 }
 
 /// Moves a card between `todo` and `ready` to match its parents.

@@ -1,7 +1,7 @@
 //! Finding a card's reviewer, or asking its owner in place of one.
 
 use andon_core::ask::Question;
-use andon_core::card::Card;
+use andon_core::card::{Card, Kind};
 use andon_core::{Result, review, say};
 
 use crate::ops::context;
@@ -30,7 +30,10 @@ pub(crate) fn question(tx: &Tx, why: String) -> Question {
 }
 
 /// A card of the kind `review` judges its parents' work, so their builders can't take it.
-pub(super) fn bar_builders_of_parents(tx: &Tx, card: &mut Card) -> Result<()> {
+pub(crate) fn bar_builders_of_parents(tx: &Tx, card: &mut Card) -> Result<()> {
+    if card.kind != Kind::Review {
+        return Ok(());
+    }
     let sql =
         "SELECT builders FROM links JOIN cards ON cards.id = parent WHERE child = $1 AND kind <> 'review'";
     card.builders.extend(tx.column::<Vec<String>>(sql, params![card.id])?.into_iter().flatten());

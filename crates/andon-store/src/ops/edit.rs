@@ -142,6 +142,9 @@ fn apply(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, request: EditCard) -
     set_name(&mut card.needs, "capability", request.needs)?;
     card.priority = request.priority.unwrap_or(card.priority);
     card.kind = request.kind.unwrap_or(card.kind);
+    if request.kind.is_some() {
+        flow::reviews::bar_builders_of_parents(tx, card)?;
+    }
     card.work_type = request.work.or(card.work_type);
     card.ship_now = request.ship_now.unwrap_or(card.ship_now);
     card.failure_limit = request.failure_limit.or(card.failure_limit);

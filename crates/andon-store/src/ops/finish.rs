@@ -1,8 +1,7 @@
-//! A worker's reports on its run. They are fenced: one from a run that has ended changes nothing,
-//! and is kept as an event.
+//! A worker's reports on its run, and what follows from each.
 
 use andon_core::ask::Question;
-use andon_core::authority::{Caller, RunScope};
+use andon_core::authority::{Caller, Lack, RunScope};
 use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::{Comment, EventKind, Verdict, Verification};
 use andon_core::request::{CardReply, Finish, Heartbeat, NewVerification, Reference, RunReply};
@@ -11,6 +10,7 @@ use andon_core::run::{Metadata, Outcome, Purpose, Run};
 use andon_core::{Error, Result, limits, say, text};
 use serde_json::{Value as Json, json};
 
+use super::fence::{live, reporting_run};
 use super::{claim, gates, moves, review};
 use crate::attention::outbox;
 use crate::db::Stored;
@@ -162,8 +162,7 @@ fn check_outcome(
             if is_unchecked || is_unreviewed {
                 tx.event(card, EventKind::Waived, json!({"checks": is_unchecked, "review": is_unreviewed}))?;
             }
-            let gate = facts::gate_above(tx, id)?.map(|gate| tx.any_card(&gate)).transpose()?;
-            gate.map_or(Ok(()), |gate| gates::before_dropping_link(tx, caller, card, &gate))
+            gates::before_closing(tx, caller, card)
         }
         (Purpose::Specify | Purpose::Decompose, _) => wrong_run("Close it with `andon plan`."),
         (Purpose::Review, Outcome::Review) => wrong_run("Give a verdict: pass or fail."),
@@ -171,16 +170,13 @@ fn check_outcome(
             Err(Error::forbidden(format!("{id} has checks, and only its lane can say that they have passed"))
                 .hint("Finish it from the worker that the lane started, with ANDON_URL as the lane set it."))
         }
-        _ => refuse_behind_gate(tx, card),
+        _ if caller.would_review_itself(card) => {
+            Err(Error::forbidden(format!("{} {}", caller.name(), Lack::Distance))
+                .hint("Block the card, so that its owner gives it to another agent."))
+        }
+        // It may have been put behind a gate after its run started.
+        _ => gates::before_closing(tx, caller, card),
     }
-}
-
-/// A card can be put behind a gate after its run has started.
-pub(super) fn refuse_behind_gate(tx: &Tx, card: &Card) -> Result<()> {
-    facts::gate_above(tx, &card.id)?.map_or(Ok(()), |gate| {
-        Err(Error::forbidden(format!("{} now waits behind the gate {gate}", card.id))
-            .hint("Block it with the kind \"dependency\"."))
-    })
 }
 
 /// The caller's live run on the card. `report` is what is kept if that has ended.
@@ -225,81 +221,6 @@ pub(super) fn count(run: &mut Run, tokens: Option<i64>, turns: Option<i64>) -> R
     // Counters only go up, or an agent could talk its way back under a budget.
     (run.tokens, run.turns) = (tokens.max(run.tokens), turns.max(run.turns));
     Ok(())
-}
-
-/// The run that a report is about: the token's, the named one, or else the caller's latest.
-fn reporting_run(tx: &Tx, caller: &Caller, card: &Card, named: Option<i64>) -> Result<Option<Stored<Run>>> {
-    let not_yours = || {
-        Error::forbidden(format!("{} can't report on {}: the run is not its own", caller.name(), card.id))
-            .hint("Claim the card first, or leave a comment.")
-    };
-    let id = match &caller.run {
-        Some(scope) if scope.card_id != card.id || named.is_some_and(|named| named != scope.id) => {
-            return Err(not_yours());
-        }
-        Some(scope) => Some(scope.id),
-        None => named,
-    };
-    let run: Option<Stored<Run>> = match id {
-        Some(id) => tx.load("WHERE id = $1 AND card_id = $2", params![id, card.id])?,
-        None if caller.is_person() => tx.open_run(card)?,
-        None => latest_run(tx, caller, card)?.map_or_else(|| tx.open_run(card), |run| Ok(Some(run)))?,
-    };
-    match &run {
-        Some(run)
-            if run.agent_name != caller.name() && !caller.may_claim_for(&tx.member(&run.agent_name)?) =>
-        {
-            Err(not_yours())
-        }
-        // A dispatcher may speak for a reviewer, but not about its own work.
-        Some(run)
-            if run.purpose == Purpose::Review
-                && run.agent_name != caller.name()
-                && card.builders.iter().any(|name| name == caller.name()) =>
-        {
-            Err(not_yours())
-        }
-        _ => Ok(run),
-    }
-}
-
-fn latest_run(tx: &Tx, caller: &Caller, card: &Card) -> Result<Option<Stored<Run>>> {
-    tx.load(
-        "WHERE card_id = $1 AND agent_name = $2 ORDER BY id DESC LIMIT 1",
-        params![card.id, caller.name()],
-    )
-}
-
-/// Whether the caller is an agent that may not know that its run on the card was taken from it.
-pub(super) fn lost_its_run(tx: &Tx, caller: &Caller, card: &Card) -> Result<bool> {
-    let outcome = latest_run(tx, caller, card)?.and_then(|run| run.outcome);
-    Ok(!caller.is_person() && matches!(outcome, Some(Outcome::Lost | Outcome::TimedOut | Outcome::Partial)))
-}
-
-/// The fence.
-fn live(
-    tx: &Tx,
-    card: &Card,
-    run: Option<Stored<Run>>,
-    report: impl FnOnce() -> Json,
-) -> Result<Stored<Run>> {
-    let id = &card.id;
-    match run {
-        Some(run) if run.is_live(tx.now) => Ok(run),
-        Some(run) => {
-            let mut report = report();
-            report["run"] = run.id.into();
-            tx.keep_event(card, EventKind::LateReport, report);
-            let ending = run.outcome.unwrap_or_else(|| run.lapse());
-            Err(Error::not_found(format!(
-                "run {} of {id} has ended ({ending}), so there is no live run to report on",
-                run.id
-            ))
-            .hint("The report was kept as an event and changed nothing. Stop working on the card."))
-        }
-        None => Err(Error::not_found(format!("{id} has no such live run"))
-            .hint(format!("Claim it first: andon claim --task {id}"))),
-    }
 }
 
 /// A person may finish any open card. If it has no run, the report gets one of its own.

@@ -1,5 +1,7 @@
 //! A person's decision on a gate.
 
+use std::collections::HashSet;
+
 use andon_core::ask::{Choice, Question};
 use andon_core::authority::Caller;
 use andon_core::card::{Card, Status};
@@ -12,6 +14,7 @@ use serde_json::json;
 
 use super::{answer, cards, comments, moves};
 use crate::db::Stored;
+use crate::facts;
 use crate::flow::{self, QUEUE, Stage, gates};
 use crate::tx::Tx;
 
@@ -159,8 +162,8 @@ fn send_back(tx: &Tx, caller: &Caller, gate: &mut Stored<Card>, reason: &str) ->
     }
     let (targets, mut reopened) =
         if reopened.is_empty() { (&parents, parents.clone()) } else { (&gate.on_reject, reopened) };
-    reopened.sort();
-    reopened.dedup();
+    let mut seen = HashSet::new();
+    reopened.retain(|id| seen.insert(id.clone()));
     for id in &reopened {
         let mut card = tx.any_card(id)?;
         if targets.contains(id) {
@@ -178,13 +181,13 @@ fn send_back(tx: &Tx, caller: &Caller, gate: &mut Stored<Card>, reason: &str) ->
     Ok(gate.status == Status::Todo)
 }
 
-/// The cards on any path from `from` down to the gate, `from` included. None if there is no path.
+/// The cards on any path from `from` down to the gate, `from` included, newest first. None if there is no path.
 fn between(tx: &Tx, from: &str, gate: &Card) -> Result<Vec<String>> {
     let sql = "WITH RECURSIVE
                    above (id) AS (SELECT parent FROM links WHERE child = $2 UNION SELECT parent FROM above JOIN links ON child = above.id),
                    path (id) AS (SELECT id FROM above WHERE id = $1
                                  UNION SELECT child FROM path JOIN links ON parent = path.id WHERE child IN (SELECT id FROM above))
-               SELECT id FROM path";
+               SELECT cards.id FROM path JOIN cards ON cards.id = path.id ORDER BY seq DESC";
     tx.column(sql, params![from, gate.id])
 }
 
@@ -213,10 +216,20 @@ pub(super) fn waive(tx: &Tx, caller: &Caller, request: Waive) -> Result<CardRepl
 /// default owner, may do so, and it is recorded as a waiver.
 pub(super) fn before_dropping_link(tx: &Tx, caller: &Caller, child: &Card, parent: &Card) -> Result<()> {
     let own = (parent.gate && !parent.releases_children()).then(|| parent.id.clone());
-    let Some(id) = own.map_or_else(|| crate::facts::gate_above(tx, &parent.id), |id| Ok(Some(id)))? else {
+    let Some(id) = own.map_or_else(|| facts::gate_above(tx, &parent.id), |id| Ok(Some(id)))? else {
         return Ok(());
     };
     let gate = tx.any_card(&id)?;
     caller.may_decide("take a card from behind the gate", &gate)?;
     tx.event(child, EventKind::Waived, json!({"gate": gate.id, "parent": parent.id}))
+}
+
+/// Closing a card by hand lets the cards after it past any gate that it waits behind.
+pub(super) fn before_closing(tx: &Tx, caller: &Caller, card: &Card) -> Result<()> {
+    let Some(gate) = facts::gate_above(tx, &card.id)? else { return Ok(()) };
+    if !caller.is_person() {
+        return Err(Error::forbidden(format!("{} now waits behind the gate {gate}", card.id))
+            .hint("Block it with the kind \"dependency\"."));
+    }
+    before_dropping_link(tx, caller, card, &*tx.any_card(&gate)?)
 }

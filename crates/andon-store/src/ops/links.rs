@@ -21,6 +21,8 @@ pub(super) fn link(tx: &Tx, caller: &Caller, request: Link) -> Result<Okay> {
         if child.gate {
             flow::gates::ask_again(tx, &mut child)?;
         }
+        flow::reviews::bar_builders_of_parents(tx, &mut child)?;
+        tx.save(&mut child)?;
         flow::settle(tx, &mut child)?;
         // The new parent may be one that was archived unfinished.
         watches::arm(tx, &child)?;
@@ -68,6 +70,9 @@ pub(super) fn unlink(tx: &Tx, caller: &Caller, request: Unlink) -> Result<Okay> 
             .hint(format!("`andon show {}` lists its links.", child.id)));
     }
     tx.event(&child, EventKind::Unlinked, json!({"depends_on": parent.id}))?;
+    if child.gate {
+        flow::gates::ask_again(tx, &mut child)?;
+    }
     flow::settle(tx, &mut child)?;
     Ok(OKAY)
 }

@@ -12,6 +12,7 @@ pub(crate) mod context;
 mod edit;
 mod events;
 mod explain;
+mod fence;
 mod finish;
 mod gates;
 mod import;

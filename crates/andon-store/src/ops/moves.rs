@@ -9,7 +9,7 @@ use andon_core::run::{Outcome, Purpose};
 use andon_core::{Error, Period, Result, limits, text};
 use serde_json::json;
 
-use super::{comments, edit, finish, gates};
+use super::{comments, edit, fence, finish, gates};
 use crate::db::Stored;
 use crate::deadlines;
 use crate::facts::{self, Case};
@@ -122,7 +122,7 @@ pub(super) fn block(tx: &Tx, caller: &Caller, request: Block) -> Result<CardRepl
     if run_id.is_some()
         || caller.run.is_some()
         || card.status == Status::Running
-        || finish::lost_its_run(tx, caller, &card)?
+        || fence::lost_its_run(tx, caller, &card)?
     {
         let (run_id, outcome) = (run_id.map(Reference::Number), Some(Outcome::Blocked));
         return finish::finish(

@@ -2,7 +2,7 @@
 
 use andon_core::ask::Question;
 use andon_core::authority::Caller;
-use andon_core::card::{BlockKind, Card, Kind, Status};
+use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::{EventKind, Verdict};
 use andon_core::request::{CardReply, Finish, GiveVerdict, Redo, Redone, Reference};
 use andon_core::review::{self, ROUNDS, ReviewRule};
@@ -10,7 +10,7 @@ use andon_core::run::{Outcome, Purpose, Run};
 use andon_core::{Error, Result, limits, say, text};
 use serde_json::json;
 
-use super::{cards, comments, context, finish, links};
+use super::{cards, comments, context, finish, gates, links};
 use crate::db::Stored;
 use crate::flow::{self, QUEUE, Stage, reviews};
 use crate::tx::Tx;
@@ -83,7 +83,7 @@ pub(super) fn may_judge(tx: &Tx, caller: &Caller, card: &Card) -> Result<()> {
         );
     }
     match card.status == Status::Review && card.reviewer.as_deref() == Some(caller.name()) {
-        true => finish::refuse_behind_gate(tx, card),
+        true => Ok(()),
         false => caller.may_steer("review", card, None, !caller.is_person() || tx.open_ask(card)?.is_some()),
     }
 }
@@ -97,6 +97,7 @@ pub(super) fn apply(
 ) -> Result<()> {
     limits::optional("reason", &reason, limits::COMMENT)?;
     if verdict == Verdict::Pass {
+        gates::before_closing(tx, caller, card)?;
         let summary = context::delivery(tx, card)?.and_then(|run| run.summary);
         tx.event(card, EventKind::ReviewPassed, json!({"reason": reason}))?;
         tx.event(card, EventKind::Completed, json!({"summary": summary}))?;
@@ -164,10 +165,11 @@ pub(super) fn redo(tx: &Tx, caller: &Caller, request: Redo) -> Result<Redone> {
 }
 
 fn last_built(tx: &Tx, review: &Card) -> Result<Card> {
-    let rest = "JOIN links ON parent = cards.id WHERE child = $1 AND gate = 0 AND assignee IS NOT NULL ORDER BY seq DESC LIMIT 1";
+    let rest = "JOIN links ON parent = cards.id WHERE child = $1 AND gate = 0 AND assignee IS NOT NULL
+                AND coalesce(archived_from, status) = 'done' ORDER BY seq DESC LIMIT 1";
     tx.one(rest, params![review.id])?.ok_or_else(|| {
         Error::conflict(format!(
-            "{} waits for no card with a builder, so there is nothing to redo",
+            "{} comes after no card that an agent has done, so there is nothing to redo",
             review.id
         ))
         .hint("Link the review card after the work that it reviews.")
@@ -185,7 +187,7 @@ fn escalate(tx: &Tx, card: &mut Stored<Card>, changes: &str) -> Result<()> {
     block_on(&tx.as_board(), card, question)
 }
 
-/// The new card keeps the checks and the workspace of the work that it mends.
+/// The new card keeps the checks, the workspace and the gates of the work that it mends.
 fn another_round(
     tx: &Tx,
     caller: &Caller,
@@ -194,7 +196,6 @@ fn another_round(
     changes: String,
 ) -> Result<String> {
     review.rounds += 1;
-    review.kind = Kind::Review;
     let title = built
         .title
         .rsplit_once(" (round ")
@@ -208,6 +209,8 @@ fn another_round(
         root: built.root.clone().or(Some(built.id.clone())),
         node: built.node.as_ref().map(|node| format!("{node}+")),
         status: Status::Todo,
+        // A person allowed the card as it was written, and not a reviewer's changes.
+        ship_now: built.ship_now && caller.is_person(),
         idempotency_key: None,
         archived_from: None,
         result: None,
@@ -218,7 +221,10 @@ fn another_round(
         created_at: tx.now,
         ..built.clone()
     };
-    let redo = cards::file(tx, redo, &[built], QUEUE)?;
+    let rest = "JOIN links ON parent = cards.id WHERE child = $1 AND gate = 1 AND waived = 0 ORDER BY seq";
+    let mut parents: Vec<Card> = tx.all(rest, params![built.id])?;
+    parents.push(built);
+    let redo = cards::file(tx, redo, &parents, QUEUE)?;
     links::add(tx, review, &redo)?;
     tx.event(
         review,

@@ -26,7 +26,10 @@ pub(super) fn add(tx: &Tx, caller: &Caller, request: AddRoutine) -> Result<Routi
     pipelines::run(tx, caller, RunPipeline { dry_run: true, ..pipeline.clone() })?;
     let mut routine =
         Routine { name, cron, time_zone, pipeline, owner, next_at: None, last_cards: Vec::new(), skips: 0 };
-    let first = routine.schedule(tx.settings)?.after(tx.now);
+    // If the clock has been set back, the due times already recorded must not come again.
+    let last =
+        tx.value::<Time>("SELECT max(due_at) FROM occurrences WHERE routine = $1", params![routine.name])?;
+    let first = routine.schedule(tx.settings)?.after(last.map_or(tx.now, |last| last.max(tx.now)));
     routine.next_at =
         Some(first.ok_or_else(|| {
             Error::invalid("that schedule never comes due").hint("Check its day and month.")

@@ -108,7 +108,7 @@ fn every_stop_has_a_printed_way_out_that_works() {
             }
         };
         way_out(ConditionKind::Triage, &|id| drop(owner.ok(req!(Move { id, status: "triage" }))));
-        way_out(ConditionKind::Review, &|id| drop(scout.claim(id).ok(req!(Move { id, status: "review" }))));
+        way_out(ConditionKind::Review, &|id| drop(owner.ok(req!(Move { id, status: "review" }))));
         way_out(ConditionKind::Scheduled, &|id| drop(owner.ok(req!(Schedule { id, note: "Some day" }))));
         way_out(ConditionKind::Unassigned, &|id| drop(owner.ok(req!(Assign { id }))));
         way_out(ConditionKind::Ask, &|id| drop(scout.claim(id).ask(ASK)));
@@ -121,7 +121,7 @@ fn every_stop_has_a_printed_way_out_that_works() {
             owner.ok(req!(EditCard { id, max_runs: 1 }));
             scout.claim(id).ok(req!(Finish { id, outcome: "partial" }));
         });
-        way_out(ConditionKind::Retry, &|_| owner.claim_as_lane().unwrap().exit(Outcome::Quota));
+        way_out(ConditionKind::Retry, &|_| owner.claim_as_lane().unwrap().exit(Outcome::Crashed));
         way_out(ConditionKind::Breaker, &|id| {
             owner.ok(req!(EditCard { id, failure_limit: 1 }));
             owner.claim_as_lane().unwrap().exit(Outcome::NoVerdict);

@@ -52,7 +52,7 @@ fn a_full_fleet_a_rate_limit_and_a_date_next_week_alert_nobody() {
         world.owner().ok(req!(Schedule { id: later, at: world.now() + Period::days(7) }));
         world.card_after(&[&busy, &later]);
         let worker = world.member("chief").claim(&busy);
-        desk.run_for("34m");
+        desk.run_for("29m");
         world.owner().ok(req!(LaneBeat { name: "lane", agents: ["scout"] }));
         assert_eq!(world.owner().ok(GetStatus::default()).stuck, 0);
         worker.done("Done");

@@ -86,7 +86,12 @@ pub struct World {
 
 impl World {
     pub fn new(database: Database, settings: &str) -> Self {
-        let settings = Settings::parse(&format!("{settings}\n{ROSTER}")).unwrap();
+        Self::with_roster(database, &format!("{settings}\n{ROSTER}"))
+    }
+
+    /// With a roster of the test's own in place of the usual one.
+    pub fn with_roster(database: Database, settings: &str) -> Self {
+        let settings = Settings::parse(settings).unwrap();
         Self::open(Arc::new(database), settings, Arc::new(AtomicI64::new(1_800_000_000_000)))
     }
 
@@ -141,6 +146,11 @@ impl World {
     /// Files a card for `scout` that waits for others.
     pub fn card_after(&self, deps: &[&str]) -> String {
         self.owner().file(req!(CreateCard { title: "Follow up", assignee: "scout", deps }))
+    }
+
+    /// Files a gate for the default owner.
+    pub fn gate_after(&self, deps: &[&str]) -> String {
+        self.owner().file(req!(CreateCard { title: "Go ahead?", gate: true, deps }))
     }
 
     /// Files a card for `scout`, whose run then asks [`ASK`].

@@ -12,17 +12,17 @@ const MOST_OPEN_CARDS: usize = 7;
 pub struct Dice(pub u128);
 
 impl Dice {
-    fn roll(&mut self, sides: usize) -> usize {
+    pub fn roll(&mut self, sides: usize) -> usize {
         let side = self.0 % sides as u128;
         self.0 /= sides as u128;
         side as usize
     }
 
-    fn one_in(&mut self, sides: usize) -> bool {
+    pub fn one_in(&mut self, sides: usize) -> bool {
         self.roll(sides) == 0
     }
 
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.roll(items.len())].clone()
     }
 }
@@ -35,9 +35,9 @@ pub struct Game<'a> {
 }
 
 /// A member's name or a run's token, and what it sends.
-type Play = (String, Request);
+pub type Play = (String, Request);
 
-fn by(who: &str, operation: impl Operation) -> Play {
+pub fn by(who: &str, operation: impl Operation) -> Play {
     (who.to_owned(), operation.into_request())
 }
 

@@ -2,7 +2,11 @@
 //! each. `ANDON_TEST_SEED` plays other games, and `ANDON_TEST_GAMES` more of them.
 
 mod game;
+mod gates;
 mod promises;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use proptest::collection::vec;
 use proptest::prelude::any;
@@ -25,7 +29,7 @@ fn setting(name: &str, default: u32) -> u32 {
     std::env::var(name).map_or(default, |value| value.parse().expect("a number"))
 }
 
-fn play(engine: Engine, games: u32) {
+fn play(games: u32, game: impl Fn(Vec<Dice>)) {
     let config = Config {
         cases: setting("ANDON_TEST_GAMES", games),
         rng_seed: RngSeed::Fixed(setting("ANDON_TEST_SEED", 1).into()),
@@ -36,20 +40,54 @@ fn play(engine: Engine, games: u32) {
     };
     let outcome = TestRunner::new(config).run(&vec(any::<u128>(), STEPS), |steps| {
         println!("A new game:");
-        let world = World::new(Database::new(engine), SETTINGS);
-        let mut game = Game::new(&world);
-        steps.into_iter().for_each(|dice| game.step(Dice(dice)));
+        game(steps.into_iter().map(Dice).collect());
         Ok(())
     });
     assert!(outcome.is_ok(), "a promise was broken in the last game above");
 }
 
+fn nothing_is_stuck(engine: Engine, games: u32) {
+    play(games, |steps| {
+        let world = World::new(Database::new(engine), SETTINGS);
+        let mut game = Game::new(&world);
+        steps.into_iter().for_each(|dice| game.step(dice));
+    });
+}
+
+/// Gives what succeeded in any of the games.
+fn gates_hold(engine: Engine, games: u32) -> BTreeSet<String> {
+    let settings = "kanban = { auto_decompose = true, orchestrator_profile = 'chief', max_in_progress = 20 }";
+    let seen = RefCell::new(BTreeSet::new());
+    play(games, |steps| {
+        let world = World::new(Database::new(engine), settings);
+        let mut game = gates::Game::new(&world);
+        steps.into_iter().for_each(|dice| game.step(dice));
+        seen.borrow_mut().extend(game.seen);
+    });
+    seen.take()
+}
+
+#[test]
+fn no_agent_ever_gets_past_a_gate_or_reviews_its_own_work_on_sqlite() {
+    let seen = gates_hold(Engine::Sqlite, 16);
+    for what in
+        ["Approve", "Reject", "Waive", "Redo", "SubmitPlan", "RunPipeline", "Unlink", "a review passed"]
+    {
+        assert!(seen.contains(what), "the games never got as far as {what}, only {seen:?}");
+    }
+}
+
+#[test]
+fn no_agent_ever_gets_past_a_gate_or_reviews_its_own_work_on_postgres() {
+    assert!(gates_hold(Engine::Postgres, 3).contains("Approve"));
+}
+
 #[test]
 fn no_card_is_ever_silently_stuck_on_sqlite() {
-    play(Engine::Sqlite, 16);
+    nothing_is_stuck(Engine::Sqlite, 16);
 }
 
 #[test]
 fn no_card_is_ever_silently_stuck_on_postgres() {
-    play(Engine::Postgres, 4);
+    nothing_is_stuck(Engine::Postgres, 4);
 }

@@ -1,7 +1,10 @@
 //! The only way in which a card starts running. Every limit is checked here, by the same
 //! evaluation that `explain` shows.
 
-use andon_core::authority::Caller;
+mod lines;
+mod takers;
+
+use andon_core::authority::{Caller, Lack};
 use andon_core::card::{Card, Kind, Status};
 use andon_core::condition::{self, Cause};
 use andon_core::fleet::Fleet;
@@ -9,11 +12,12 @@ use andon_core::history::EventKind;
 use andon_core::member::Member;
 use andon_core::request::{Claim, Claimed, Reference};
 use andon_core::run::{LANE_LEASE, Purpose, Run};
-use andon_core::{Error, ErrorKind, Period, Result, limits, text};
+use andon_core::{Error, Period, Result, limits};
 use serde_json::json;
 
+use self::takers::Takers;
 use super::{comments, context};
-use crate::db::{Column, Query, Stored};
+use crate::db::{Column, Stored};
 use crate::facts::{self, Case};
 use crate::flow::{self, Stage};
 use crate::tx::Tx;
@@ -32,7 +36,7 @@ pub(super) fn claim(tx: &Tx, caller: &Caller, request: Claim) -> Result<Option<C
     }
     let found = match &request.task_id {
         Some(id) => Some(named(tx, &fleet, &takers, tx.card(caller, id)?.into_inner())?),
-        None => next(tx, caller, &fleet, &takers, request.board.as_deref())?,
+        None => lines::next(tx, caller, &fleet, &takers, request.board.as_deref())?,
     };
     found.map(|(card, taker)| start(&tx.acting(&taker.name), card, taker, lease, request)).transpose()
 }
@@ -47,68 +51,6 @@ pub(super) fn requested_lease(tx: &Tx, seconds: Option<i64>, minutes: Option<i64
     limits::within("the lease in minutes", minutes, 1, 1_440)?;
     let asked = seconds.map(Period::seconds).or(minutes.map(Period::minutes));
     Ok(asked.map(|lease| lease.min(tx.settings.kanban.dispatch_stale_timeout_seconds)))
-}
-
-/// The members that a claim is made for.
-struct Takers<'a> {
-    /// Those whose own cards may be taken.
-    agents: Vec<&'a Member>,
-    /// Those who may be given a card that has no assignee.
-    pool: Vec<&'a Member>,
-    /// The caller, if it claims as a lane.
-    lane: Option<&'a Caller>,
-}
-
-impl<'a> Takers<'a> {
-    fn find(tx: &Tx, caller: &'a Caller, fleet: &'a Fleet, request: &Claim) -> Result<Self> {
-        let named = request.agent.as_deref().map(|name| tx.member(name)).transpose()?;
-        if caller.run.is_some() || named.as_ref().is_some_and(|agent| !caller.may_claim_for(agent)) {
-            return Err(Error::forbidden(format!("{} can't make this claim", caller.name()))
-                .hint("An agent claims its own cards, with its own token rather than a run's."));
-        }
-        let lane = request.lane.as_ref().map(|name| {
-            let lane = fleet.lanes.iter().find(|lane| lane.name == *name);
-            lane.ok_or_else(|| {
-                Error::conflict(format!("the lane {} has not announced itself", text::clip(name, 80)))
-            })
-        });
-        let lane = lane.transpose()?;
-        let runtime = request.runtime.as_deref().map(|runtime| known_runtime(fleet, runtime)).transpose()?;
-        let is_open_ended = named.is_none() && lane.is_none() && runtime.is_none();
-        let agents: Vec<&Member> = (fleet.members.iter())
-            .filter(|agent| caller.may_claim_for(agent))
-            .filter(|agent| named.as_ref().is_none_or(|named| named.name == agent.name))
-            .filter(|agent| lane.is_none_or(|lane| lane.agents.contains(&agent.name)))
-            .filter(|agent| named.is_some() || runtime.is_none() || agent.runtime == runtime)
-            .filter(|agent| {
-                !is_open_ended
-                    || caller.is_person()
-                    || request.task_id.is_some()
-                    || agent.name == caller.name()
-            })
-            .collect();
-        let pool = match lane {
-            Some(_) => Vec::new(),
-            None if is_open_ended => vec![&caller.member],
-            None => agents.clone(),
-        };
-        Ok(Self { agents, pool, lane: lane.map(|_| caller) })
-    }
-
-    fn of(&self, tx: &Tx, card: &Card) -> Vec<&'a Member> {
-        match card.next_run(tx.settings).map_or(card.assignee.as_deref(), |(_, agent)| agent) {
-            Some(name) => self.agents.iter().copied().filter(|agent| agent.name == name).collect(),
-            None => self.pool.clone(),
-        }
-    }
-}
-
-fn known_runtime(fleet: &Fleet, typed: &str) -> Result<String> {
-    let known = std::collections::BTreeSet::from_iter(
-        fleet.members.iter().filter_map(|member| member.runtime.as_ref()),
-    );
-    let runtime = text::fold(typed.trim());
-    if known.contains(&runtime) { Ok(runtime) } else { Err(Error::unknown("runtime", typed, known)) }
 }
 
 fn note_asking(tx: &Tx, agent: &Member) -> Result<()> {
@@ -129,10 +71,15 @@ struct Refusal {
 fn refusal(tx: &Tx, fleet: &Fleet, takers: &Takers, card: &Card, taker: &Member) -> Result<Option<Refusal>> {
     if card.status == Status::Ready
         && card.is_checked()
-        && !takers.lane.is_some_and(|lane| lane.vouches_for(taker))
+        && !(takers.is_lane && takers.caller.vouches_for(taker))
     {
         let error = Error::forbidden(format!("{} has checks, so only a lane can claim it", card.id))
             .hint("Run `andon serve`, or `andon lane` with the token of a person or of a dispatcher.");
+        return Ok(Some(Refusal { error, holds_the_agent: false, over_budget: false }));
+    }
+    if takers.caller.would_review_itself(card) && takers.caller.name() != taker.name {
+        let error = Error::forbidden(format!("{} {}", takers.caller.name(), Lack::Distance))
+            .hint("Leave the claim to its reviewer.");
         return Ok(Some(Refusal { error, holds_the_agent: false, over_budget: false }));
     }
     let case = Case::load(
@@ -176,95 +123,6 @@ fn named<'a>(tx: &Tx, fleet: &Fleet, takers: &Takers<'a>, card: Card) -> Result<
         }
     }
     Err(error)
-}
-
-/// The cards that wait for one kind of run by one agent.
-#[derive(Clone, Copy)]
-enum Line<'a> {
-    /// With no agent, the pool.
-    Work(Option<&'a str>),
-    Review(&'a str),
-    Planning,
-}
-
-/// A line, and the first card in it that has not been looked at.
-struct Head<'a> {
-    line: Line<'a>,
-    place: i64,
-    card_id: String,
-}
-
-fn lines<'a>(tx: &Tx, takers: &Takers<'a>) -> Result<Vec<Line<'a>>> {
-    let agents = || takers.agents.iter().filter(|agent| !agent.human).map(|agent| agent.name.as_str());
-    let any_reviews =
-        tx.value::<i64>("SELECT place FROM cards WHERE status = 'review' LIMIT 1", &[])?.is_some();
-    let plans = agents().any(|name| tx.settings.kanban.orchestrator_profile.as_deref() == Some(name));
-    let work = agents().map(Some).chain(takers.pool.first().map(|_| None)).map(Line::Work);
-    Ok(work
-        .chain(agents().filter(|_| any_reviews).map(Line::Review))
-        .chain(plans.then_some(Line::Planning))
-        .collect())
-}
-
-fn next<'a>(
-    tx: &Tx,
-    caller: &Caller,
-    fleet: &Fleet,
-    takers: &Takers<'a>,
-    board: Option<&str>,
-) -> Result<Option<(Card, &'a Member)>> {
-    let boards = Vec::from_iter(
-        tx.scope(caller, board)?.into_iter().filter(|board| board.is_active()).map(|board| board.slug),
-    );
-    let mut heads = Vec::new();
-    for line in lines(tx, takers)? {
-        heads.extend(head(tx, &boards, line, i64::MIN)?);
-    }
-    while let Some(first) = (0..heads.len()).min_by_key(|index| heads[*index].place) {
-        let Head { line, place, card_id } = heads.swap_remove(first);
-        let card = match tx.any_card(&card_id) {
-            Err(error) if error.kind == ErrorKind::Damaged => None,
-            card => Some(card?.into_inner()),
-        };
-        let mut worth_going_on = card.is_none();
-        for (card, taker) in
-            card.iter().flat_map(|card| takers.of(tx, card).into_iter().map(move |taker| (card, taker)))
-        {
-            match refusal(tx, fleet, takers, card, taker)? {
-                Some(Refusal { over_budget: true, .. }) => {
-                    // It asks for more now, and holds whatever else draws on that budget.
-                    flow::enter(tx, &mut Stored::new(card.clone()), flow::QUEUE)?;
-                    worth_going_on = true;
-                    break;
-                }
-                Some(refusal) => worth_going_on |= !refusal.holds_the_agent,
-                None => return Ok(Some((card.clone(), taker))),
-            }
-        }
-        if worth_going_on {
-            heads.extend(head(tx, &boards, line, place)?);
-        }
-    }
-    Ok(None)
-}
-
-/// The filters only spare the evaluation cards that it would refuse anyway.
-fn head<'a>(tx: &Tx, boards: &[String], line: Line<'a>, after: i64) -> Result<Option<Head<'a>>> {
-    let mut query = Query::default();
-    match line {
-        Line::Work(None) => query.and("status = 'ready' AND assignee IS NULL"),
-        Line::Work(agent) => query.filter("status = 'ready' AND assignee = ?", agent),
-        Line::Review(agent) => {
-            query.filter("status = 'review' AND step = 'review' AND reviewer = ?", Some(agent))
-        }
-        Line::Planning if tx.settings.kanban.auto_decompose => query.and("status = 'triage' AND draft = 0"),
-        Line::Planning => query.and("status = 'triage' AND draft = 0 AND step <> 'work'"),
-    };
-    query.filter("place > ?", Some(&after)).one_of("board_slug", boards).and("retry_at IS NULL");
-    let first = tx
-        .query(&format!("SELECT place, id FROM cards {query} ORDER BY place LIMIT 1"), &query.params)?
-        .pop();
-    Ok(first.map(|(place, card_id)| Head { line, place, card_id }))
 }
 
 fn start(tx: &Tx, card: Card, taker: &Member, lease: Period, request: Claim) -> Result<Claimed> {
