@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::home::read_text;
-use crate::render::{self, or_dash};
+use crate::render;
 use crate::session::Session;
 
 /// Run, check and follow a file of stages

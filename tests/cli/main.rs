@@ -8,11 +8,13 @@ mod attention;
 mod bad_input;
 mod commands;
 mod coordinator;
+mod gates;
 mod import;
 mod isolation;
 mod kanban;
 mod mcp;
 mod planning;
+mod pipelines;
 mod proof;
 #[cfg(target_os = "linux")]
 mod runtimes;

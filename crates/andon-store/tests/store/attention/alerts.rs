@@ -44,7 +44,7 @@ fn a_card_that_is_overtaken_again_and_again_reaches_its_owner_with_the_real_limi
 }
 
 #[test]
-fn a_full_fleet_a_rate_limit_and_a_date_next_week_alert_nobody() {
+fn a_rate_limit_is_one_notice_and_a_full_fleet_and_a_date_next_week_are_none() {
     on_both_with("kanban.max_in_progress = 1", |world| {
         let (mut desk, limited) = (Desk::open(world), world.card_for("scout"));
         world.owner().claim_as_lane().unwrap().exit(Outcome::Quota);
@@ -58,7 +58,8 @@ fn a_full_fleet_a_rate_limit_and_a_date_next_week_alert_nobody() {
         worker.done("Done");
         world.member("scout").claim(&limited).done("Done");
         desk.run_for("6d");
-        assert_eq!(desk.heard.len(), 0);
+        assert_eq!(desk.heard.len(), 1);
+        assert_says(desk.texts("sponsor")[0], "out of quota");
     });
 }
 
