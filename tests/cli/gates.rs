@@ -51,11 +51,15 @@ impl Blog {
     #[track_caller]
     fn at_gate(&mut self, stage: &str, words: &str) -> Message {
         self.andon.wait_for(self.id(stage), "blocked");
-        // The pinned panel has it too, and a message is stored only after it has been sent.
         let message = self.telegram.wait_for(|it| {
-            it.text.contains(words) && it.text.starts_with("[Andon]") && !it.pinned && !it.buttons.is_empty()
+            it.text.contains(words)
+                && it.text.contains("WAITING ON YOU")
+                && !it.pinned
+                && !it.buttons.is_empty()
         });
-        self.telegram.wait_until_confirmed(self.telegram.say(SPONSOR, "/help"));
+        // A person's mail goes out in order, so once this is answered, the gate's message is on record.
+        let help = self.telegram.say(SPONSOR, "/help");
+        self.telegram.wait_for(|it| it.id > help && it.text.contains("/status"));
         self.server.process.stop(Signal::TERM);
         self.andon.ok(&["dispatch"]);
         self.server = self.andon.serve();
@@ -78,7 +82,7 @@ impl Blog {
         let text = STAGES
             .iter()
             .fold(text.to_owned(), |text, stage| text.replace(self.id(stage), &format!("{stage:_<14}")));
-        let varying = r"post-[0-9a-f]{6}|\d{4}-\d\d-\d\d [\d:]+ UTC|\b\d+ ?(s|min|m)\b|less than a minute";
+        let varying = r"post-[0-9a-f]{6}|\b\d+[ms]( ?\d+s)?\b|just now|\d+ min\w*";
         regex::Regex::new(varying).unwrap().replace_all(&text, "…").into_owned()
     }
 }

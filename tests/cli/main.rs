@@ -13,8 +13,8 @@ mod import;
 mod isolation;
 mod kanban;
 mod mcp;
-mod planning;
 mod pipelines;
+mod planning;
 mod proof;
 #[cfg(target_os = "linux")]
 mod runtimes;

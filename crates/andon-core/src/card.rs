@@ -273,6 +273,9 @@ impl Card {
         limits::at_most("list of skills", &self.skills.join(", "), limits::COMMENT)?;
         limits::optional("check", &self.check, limits::COMMENT)?;
         check_outputs(&self.outputs)?;
+        if self.review != ReviewRule::Optional {
+            crate::review::refuse_review_card(self)?;
+        }
         self.options
             .iter()
             .try_for_each(|choice| limits::required("option", &choice.label, limits::LABEL))?;

@@ -2,9 +2,10 @@
 
 use crate::authority::{self, Lack};
 use crate::board::Board;
-use crate::card::Card;
+use crate::card::{Card, Kind};
 use crate::member::Member;
 use crate::settings::Settings;
+use crate::{Error, Result};
 
 /// The capability of agents that review when no reviewer is named.
 pub const REVIEW: &str = "review";
@@ -24,10 +25,19 @@ words! {
     }
 }
 
+/// The `builders` of a review card are those of the work that it judges, so nothing would keep its
+/// own worker from reviewing it.
+pub fn refuse_review_card(card: &Card) -> Result<()> {
+    if card.kind != Kind::Review {
+        return Ok(());
+    }
+    Err(Error::invalid("a card of the kind \"review\" is not itself reviewed")
+        .hint("Finish it as done, or put a second review card after it."))
+}
+
 /// What keeps a member from reviewing the card.
 pub fn lack(card: &Card, member: &Member, board: &Board, settings: &Settings) -> Option<Lack> {
-    // A review card's own worker is not among its builders, and can't review it either.
-    if card.builders.contains(&member.name) || card.assignee.as_ref() == Some(&member.name) {
+    if card.builders.contains(&member.name) {
         return Some(Lack::Distance);
     }
     let differs = |builder: &String| {

@@ -45,7 +45,10 @@ pub(super) fn ask(number: Option<usize>, wait: &StuckCard, reader: &Reader) -> S
         return format!("{head}\n{}", ending(ask, language));
     }
     let mut lines = vec![head, age(wait, reader)];
-    lines.extend(question(&ask.question, wait.gate, reader));
+    // A gate with no body asks only its title, which is the heading already.
+    let repeats_head =
+        wait.gate && ask.question.need == wait.card.title && lines[0].ends_with(&wait.card.title);
+    lines.extend(question(&ask.question, wait.gate, reader).into_iter().skip(repeats_head.into()));
     lines.extend((!reader.can_reply).then(|| format!("→ {}", wait.condition.fix)));
     lines.join("\n")
 }
@@ -77,7 +80,9 @@ fn question(question: &Question, gate: bool, reader: &Reader) -> Vec<String> {
             .map(|choice| format!("{} — {}", choice.letter, words(&choice.label, each_option, language))),
     );
     let labelled = |id: &str, text: &Option<String>, most: usize| {
-        Some(format!("{} {}", language.say(id, &Default::default()), words(text.as_ref()?, most, language)))
+        let text = words(text.as_ref()?, most, language);
+        let gap = if text.starts_with('\n') { "" } else { " " };
+        Some(format!("{}{gap}{text}", language.say(id, &Default::default())))
     };
     let reply = labelled("label-reply", &question.how_to_reply, room / 10);
     let next = labelled("label-next", &question.next_step, room / 20);

@@ -22,6 +22,7 @@ pub(super) fn request(
     card: &mut Stored<Card>,
     named: Option<String>,
 ) -> Result<()> {
+    review::refuse_review_card(card)?;
     if let Some(name) =
         text::filled(named).map(|name| text::fold(&name)).filter(|name| card.reviewer.as_ref() != Some(name))
     {

@@ -109,6 +109,8 @@ fn g04_a_review_card_bars_the_builder_however_it_came_to_be_one() {
         let (born, linked, running, edited) =
             (review(&[&work]), review(&[]), review(&[]), world.card_after(&[&work]));
         let worker = scout.claim(&running);
+        worker.refused(Invalid, req!(Finish { id: running, outcome: "review" }));
+        owner.refused(Invalid, req!(EditCard { id: born, review: "required" }));
         owner.ok(req!(Link { id: linked, depends_on: work }));
         owner.ok(req!(Link { id: running, depends_on: work }));
         owner.ok(req!(EditCard { id: edited, kind: "review" }));

@@ -70,8 +70,9 @@ impl<'a> Game<'a> {
         let play = match dice.roll(100) {
             0..10 if open < MOST_OPEN_CARDS => self.filing(dice),
             0..24 => self.claim(dice),
-            24..46 if !self.claims.is_empty() => self.report(dice),
-            46..58 => self.decision(dice),
+            24..46 if self.claims.iter().any(|(_, claim)| self.is_running(claim)) => self.report(dice),
+            24..36 => by(PERSON, Claim::default()),
+            36..58 => self.decision(dice),
             58 => {
                 self.world.advance(dice.pick(&["40s", "2h"]));
                 by("chief", Claim::default())
@@ -159,9 +160,13 @@ impl<'a> Game<'a> {
 
     fn agent(&self, dice: &mut Dice) -> String {
         match self.claims.last() {
-            Some((_, claim)) if dice.one_in(3) => claim.token.clone(),
+            Some((_, claim)) if self.is_running(claim) && dice.one_in(2) => claim.token.clone(),
             _ => dice.pick(AGENTS).into(),
         }
+    }
+
+    fn is_running(&self, claim: &Claimed) -> bool {
+        self.board.cards[&claim.card.id].status == Status::Running
     }
 
     fn title(&self, part: usize) -> String {
@@ -198,7 +203,7 @@ impl<'a> Game<'a> {
     }
 
     fn report(&self, dice: &mut Dice) -> Play {
-        let is_running = |claim: &&Claimed| self.board.cards[&claim.card.id].status == Status::Running;
+        let is_running = |claim: &&Claimed| self.is_running(claim);
         let recent =
             Vec::from_iter(self.claims.iter().rev().take(8).map(|(_, claim)| claim).filter(is_running));
         let Claimed { run, token, .. } =
