@@ -192,7 +192,8 @@ fn g06_an_approval_counts_once_and_only_for_the_revision_that_was_shown() {
 #[test]
 fn g06_any_change_to_what_was_approved_voids_the_approval_and_stops_the_run_behind_it() {
     on_both(|world| {
-        let changes: [&dyn Fn(&str, &str) -> Request; 6] = [
+        type Change<'a> = &'a dyn Fn(&str, &str) -> Request;
+        let changes: [Change; 6] = [
             &|id, _| req!(EditCard { id, body: "Also drop the table" }).into_request(),
             &|id, _| req!(Attach { id, filename: "plan.md" }).into_request(),
             &|id, _| req!(Move { id, status: "ready" }).into_request(),
