@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use andon_client::Client;
 use andon_core::authority::Credential;
 use andon_core::{Error, Result};
 use andon_server::mcp::{Seat, serve_stdio};
@@ -15,7 +14,7 @@ use crate::session::Session;
 /// Serve the kanban_* tools over MCP, on standard input and output
 ///
 /// The tools always act as an agent: the one that --agent or ANDON_AGENT names, or the one whose
-/// token is in ANDON_TOKEN.
+/// token is in ANDON_TOKEN. With none, they act as `assistant`, which is put on the roster.
 #[derive(Args)]
 pub struct Mcp {
     /// The agent to act as, on the machine that has the store
@@ -26,20 +25,21 @@ pub struct Mcp {
 impl Mcp {
     pub async fn run(self, session: &Session) -> Result<()> {
         let token = variable(&["ANDON_TOKEN", "BOARD_TOKEN"]);
-        let client = match self.agent {
-            None => session.client().await?.clone(),
-            Some(_) if token.is_some() || session.server_url().is_some() => {
-                return Err(Error::invalid(
-                    "--agent is for the store itself, but ANDON_URL or ANDON_TOKEN is set",
-                )
-                .hint("Leave --agent out and put the agent's token in ANDON_TOKEN, or unset them."));
-            }
-            agent => {
+        if self.agent.is_some() && (token.is_some() || session.server_url().is_some()) {
+            return Err(Error::invalid(
+                "--agent is for the store itself, but ANDON_URL or ANDON_TOKEN is set",
+            )
+            .hint("Leave --agent out and put the agent's token in ANDON_TOKEN, or unset them."));
+        }
+        let mut seat = match session.server_url() {
+            Some(_) => Seat::take(session.client().await?.clone(), token.as_deref()).await?,
+            None => {
                 let store = Store::open(session.home.location(), session.home.settings()?).await?;
-                Client::local(store, Credential::Local(agent))
+                let member =
+                    || Credential::Local(self.agent.or_else(|| variable(&["ANDON_AGENT", "ORG_AGENT"])));
+                Seat::at_store(store, token.map_or_else(member, Credential::Token)).await?
             }
         };
-        let mut seat = Seat::take(client, token.as_deref()).await?;
         seat.card = seat.card.or_else(|| variable(&["ANDON_CARD"]));
         seat.board = seat.board.or_else(|| session.board());
         seat.workspace =

@@ -19,6 +19,9 @@ use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::home::variable;
 use crate::render;
@@ -264,9 +267,11 @@ fn process_name() -> String {
 }
 
 fn start_logging(verbose: bool) {
-    let level = if verbose { tracing::Level::DEBUG } else { tracing::Level::INFO };
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level).with_target(false);
-    if std::io::stderr().is_terminal() { log.without_time().init() } else { log.init() }
+    let own = if verbose { Level::DEBUG } else { Level::INFO };
+    let filter = Targets::new().with_default(Level::WARN).with_target("andon", own);
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let log = if std::io::stderr().is_terminal() { log.without_time().boxed() } else { log.boxed() };
+    tracing_subscriber::registry().with(log.with_filter(filter)).init();
 }
 
 fn stop_on_signal() -> Result<CancellationToken> {

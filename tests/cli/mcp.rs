@@ -321,12 +321,9 @@ fn the_tools_never_act_as_a_person_and_stand_behind_the_servers_guard() {
     let andon = board("");
     andon.ok(&["member", "add", "ana", "--human"]);
     let (server, person, agent) = (andon.serve(), andon.token("ana"), andon.token("pen"));
-    for door in [
-        &andon,
-        &andon.as_member("ana"),
-        &andon.with("ANDON_TOKEN", &person),
-        &andon.through(&server, &person),
-    ] {
+    for door in
+        [&andon.as_member("ana"), &andon.with("ANDON_TOKEN", &person), &andon.through(&server, &person)]
+    {
         assert_has(&door.refused(&["mcp"]), "ANDON_AGENT");
     }
     assert_has(&andon.refused(&["mcp", "--agent", "ana"]), "never with a person's authority");
@@ -343,6 +340,20 @@ fn the_tools_never_act_as_a_person_and_stand_behind_the_servers_guard() {
     let plain = ("user-agent", "test");
     assert_has(&list(&agent, plain), "kanban_show");
     assert_has(&list(&person, plain), "andon token create");
+
+    let (owner, gate) = (andon.token("sponsor"), andon.create(&["Approve", "--gate"]));
+    let call = |name: &str, arguments: serde_json::Value| {
+        let request = http
+            .post(format!("{}/mcp", server.url))
+            .bearer_auth(&owner)
+            .header("accept", "application/json, text/event-stream");
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}});
+        request.json(&body).send().unwrap().text().unwrap()
+    };
+    assert_has(&call("kanban_unblock", json!({"task_id": gate})), "assistant can't");
+    call("kanban_comment", json!({"task_id": gate, "body": "Looks fine"}));
+    let comment = &andon.show(&gate)["comments"][0];
+    assert_eq!([&comment["author"], &comment["origin"]], ["assistant", "agent"]);
     for (token, header, status) in [
         (&*person, plain, "403"),
         ("wrong", plain, "401"),

@@ -6,7 +6,7 @@ pub mod openapi;
 pub mod shapes;
 mod stream;
 
-use andon_client::{Client, wire};
+use andon_client::wire;
 use andon_core::authority::Credential;
 use andon_core::error::Attempt;
 use andon_core::request::Route;
@@ -95,13 +95,8 @@ async fn operate(State(app): State<App>, request: Request) -> Response {
 }
 
 async fn tools(State(app): State<App>, request: Request) -> Response {
-    let token = wire::bearer(request.headers());
-    let answer = async {
-        let token = token?;
-        let client = Client::local(app.store, Credential::Token(token.clone()));
-        let seat = mcp::Seat::take(client, Some(&token)).await?;
-        Ok(mcp::answer(seat, request).await)
-    };
+    let credential = credential(request.headers());
+    let answer = async { Ok(mcp::answer(mcp::Seat::at_store(app.store, credential?).await?, request).await) };
     answer.await.unwrap_or_else(wire::refuse)
 }
 

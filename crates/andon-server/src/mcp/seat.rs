@@ -3,9 +3,14 @@
 use std::path::PathBuf;
 
 use andon_client::Client;
-use andon_core::request::{ListTokens, ShowCard, ShowRun};
+use andon_core::authority::Credential;
+use andon_core::member::DISPATCH;
+use andon_core::request::{AddMember, ListTokens, ShowCard, ShowRun};
 use andon_core::run::Purpose;
 use andon_core::{Error, ErrorKind, Result, card, text};
+use andon_store::Store;
+
+const ASSISTANT: &str = "assistant";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -49,6 +54,21 @@ impl Seat {
         Ok(Self { role, run: Some(run_id), card: Some(card.id), board: Some(card.board_slug), ..seat })
     }
 
+    /// A seat at the store itself. The default owner is given that of the agent `assistant`.
+    pub async fn at_store(store: Store, credential: Credential) -> Result<Self> {
+        let token = match &credential {
+            Credential::Token(token) => Some(token.clone()),
+            Credential::Local(_) => None,
+        };
+        let client = Client::local(store.clone(), credential);
+        match Self::take(client.clone(), token.as_deref()).await {
+            Err(error) if error.kind == ErrorKind::Forbidden && enrol_assistant(&client).await => {
+                Self::take(Client::local(store, Credential::Local(Some(ASSISTANT.into()))), None).await
+            }
+            seat => seat,
+        }
+    }
+
     pub(super) fn card(&self, named: Option<String>) -> Result<String> {
         let id = text::filled(named).or_else(|| self.card.clone()).ok_or_else(|| {
             Error::invalid("task_id is missing, and you have no card of your own")
@@ -56,6 +76,17 @@ impl Seat {
         })?;
         card::card_id(&id)
     }
+}
+
+/// Only the default owner may add a member, so anyone else gets no further, whether it exists or not.
+async fn enrol_assistant(client: &Client) -> bool {
+    let assistant = AddMember {
+        name: ASSISTANT.into(),
+        description: Some("The owner's interactive agent. It takes no cards unasked.".into()),
+        capabilities: vec![DISPATCH.into()],
+        ..AddMember::default()
+    };
+    client.call(assistant).await.map_or_else(|error| error.kind == ErrorKind::Conflict, |_| true)
 }
 
 fn run_of(token: &str) -> Option<i64> {
