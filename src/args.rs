@@ -105,7 +105,10 @@ pub fn now() -> Time {
     jiff::Timestamp::now().into()
 }
 
+/// One spelling for each folder that exists here, since cards take turns in a folder by its name.
 pub fn absolute(path: &str) -> Result<String> {
-    let path = std::path::absolute(path).map_err(|error| Error::invalid(error.to_string()))?;
+    let path = std::fs::canonicalize(path)
+        .or_else(|_| std::path::absolute(path))
+        .map_err(|error| Error::invalid(error.to_string()))?;
     Ok(path.to_string_lossy().into_owned())
 }

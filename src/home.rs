@@ -4,12 +4,15 @@ use std::fs::DirBuilder;
 use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use andon_core::error::Attempt;
-use andon_core::settings::{Settings, Zone};
+use andon_core::settings::Settings;
 use andon_core::{Error, Period, Result, limits};
 use andon_store::{Clock, Location, Store};
 use jiff::tz::TimeZone;
+
+static SYSTEM_ZONE: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
 
 const FIRST_SETTINGS: &str = include_str!("first_settings.toml");
 
@@ -66,7 +69,7 @@ impl Home {
             false => Settings::default(),
         };
         settings.kanban.lease = lease_minutes()?.map_or(settings.kanban.lease, Period::minutes);
-        settings.zone = Zone(TimeZone::system());
+        settings.system_zone = Some(&SYSTEM_ZONE);
         Ok(settings)
     }
 

@@ -243,7 +243,7 @@ async fn own_lane(session: &Session, settings: &Settings, only: &[String]) -> Re
     lane.board.clone_from(&session.named_board);
     if lane.agents().is_empty() {
         return Err(Error::invalid(format!(
-            "{} has no agent with a command",
+            "{} has no agent that a lane can run",
             session.home.settings_file().display()
         ))
         .hint("Add one, as in:\n[agents.scout]\ncommand = [\"./scout.sh\"]"));

@@ -96,6 +96,10 @@ impl Heartbeat {
             .call(request::Heartbeat { id, run_id: run, tokens, turns, note: self.note, lease_minutes: None })
             .await?
             .run;
+        // A lane holds that lease, and would take a line of output for progress.
+        if run.lane.is_some() && !session.json {
+            return Ok(());
+        }
         session.show(&run, || format!("Run {} is leased to {}.", run.id, render::local(run.lease_until)))
     }
 }

@@ -85,7 +85,7 @@ impl Server {
         let reply = match status {
             StatusCode::NO_CONTENT => route.read_reply(b"null").map(Ok),
             _ if status.is_success() => route.read_reply(&bytes).map(Ok),
-            _ => serde_json::from_slice(&bytes).map(|wire::Refusal { error }| Err(error)),
+            _ => serde_json::from_slice(&bytes).map(|refusal: wire::Refusal| Err(refusal.into())),
         };
         reply.map_err(|_| {
             Error::unavailable(format!("{} answered {status}, but not as Andon does", self.name))

@@ -18,7 +18,28 @@ pub const PREFIX: &str = "/api/board";
 /// The body of every error.
 #[derive(Serialize, Deserialize)]
 pub struct Refusal {
-    pub error: Error,
+    error: Told,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Told {
+    kind: ErrorKind,
+    /// The cause followed by the hint, for clients that show only this.
+    message: String,
+    hint: Option<String>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error: Told { kind: error.kind, message: error.to_string(), hint: error.hint } }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal { error: Told { kind, message, hint } }: Refusal) -> Self {
+        let cause = hint.as_ref().and_then(|hint| message.strip_suffix(hint)?.strip_suffix(". "));
+        Self { kind, message: cause.unwrap_or(&message).to_owned(), hint }
+    }
 }
 
 /// The name of the field that a segment of a route's path stands for.
@@ -166,5 +187,5 @@ pub fn refuse(error: Error) -> Response {
         ErrorKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         ErrorKind::Damaged | ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     };
-    (status, Json(Refusal { error })).into_response()
+    (status, Json(Refusal::from(error))).into_response()
 }

@@ -63,10 +63,7 @@ impl Job {
     /// Logs a line that the worker printed, which is progress unless it only repeats itself.
     pub fn print(&self, line: &str) {
         self.output.add(line);
-        // What `andon heartbeat` prints.
-        if !(line.starts_with("Run ") && line.contains(" is leased to ")) {
-            self.activity.note_step(line);
-        }
+        self.activity.note_step(line);
     }
 }
 

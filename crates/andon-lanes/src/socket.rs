@@ -94,6 +94,7 @@ impl Door {
                 | Route::Move
                 | Route::Schedule
                 | Route::GiveVerdict
+                | Route::Redo
                 | Route::SubmitPlan
         );
         let (closings, closes) = (&self.job.activity.closings, usize::from(closes));

@@ -1,5 +1,7 @@
 //! What stands between a card in a queue and its next run.
 
+use std::path::Path;
+
 use super::{Cause, Facts};
 use crate::authority::{self, Lack};
 use crate::budget::Scope;
@@ -58,7 +60,8 @@ fn of_holders<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Cause<'a>> {
         return Vec::new();
     }
     let folder = card.workdir.as_ref().filter(|_| !card.worktree);
-    let in_folder = fleet.slots.iter().find(|slot| folder.is_some() && slot.workdir.as_ref() == folder);
+    let overlap = |(a, b): (&String, &String)| Path::new(a).starts_with(b) || Path::new(b).starts_with(a);
+    let in_folder = fleet.slots.iter().find(|slot| slot.workdir.as_ref().zip(folder).is_some_and(overlap));
     let resources = card.resources.iter().filter_map(|name| {
         let holders = Vec::from_iter(fleet.slots.iter().filter(|slot| slot.resources.contains(name)));
         // One that has left the settings is still safest used by one card at a time.

@@ -4,6 +4,7 @@ mod agents;
 mod people;
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, de};
@@ -34,9 +35,10 @@ pub struct Settings {
     pub repos: BTreeMap<String, String>,
     /// Scarce things that cards take with their lease, each with how many there are.
     pub resources: BTreeMap<Name, i64>,
-    /// The system's time zone. Whoever loads the settings fills it in.
+    /// The system's time zone, which whoever loads the settings fills in. Finding it reads many
+    /// folders, so that is put off until a time has to be shown.
     #[serde(skip)]
-    pub zone: Zone,
+    pub system_zone: Option<&'static LazyLock<TimeZone>>,
 }
 
 /// The name of a member, board, team or capability, in its stored form.
@@ -139,7 +141,9 @@ impl Settings {
     /// The zone in which times are shown to a person, and read from them.
     pub fn zone_of(&self, person: &str) -> &TimeZone {
         let own = self.people.get(person).and_then(|person| person.time_zone.as_ref());
-        &own.or(self.time_zone.as_ref()).unwrap_or(&self.zone).0
+        static UTC: TimeZone = TimeZone::UTC;
+        let named = own.or(self.time_zone.as_ref()).map(|zone| &zone.0);
+        named.or_else(|| self.system_zone.map(LazyLock::force)).unwrap_or(&UTC)
     }
 
     /// The first moment from `at` on that is outside the person's quiet hours.

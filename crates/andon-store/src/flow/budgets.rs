@@ -26,8 +26,9 @@ pub(crate) fn spend(tx: &Tx, key: &str, mut query: Query, rest: &str) -> Result<
     let millis = format!("CASE WHEN lease_until < {end} THEN lease_until ELSE {end} END - claimed_at");
     let unpriced = format!("CASE WHEN cost_usd IS NULL THEN {counted} ELSE 0 END");
     let sums = [counted, &millis, "turns", "tokens", "cost_usd", &unpriced].map(sum).join(", ");
-    let sql =
-        format!("SELECT {key}, {sums} FROM runs JOIN cards ON cards.id = card_id {query} GROUP BY 1 {rest}");
+    // Grouping by an expression, and the order of a cross join, keep SQLite to the index of the filter.
+    query.and("cards.id = card_id");
+    let sql = format!("SELECT {key} || '', {sums} FROM runs CROSS JOIN cards {query} GROUP BY 1 {rest}");
     let spend = |(key, runs, millis, turns, tokens, cost_usd, runs_of_unknown_cost)| {
         (
             key,
