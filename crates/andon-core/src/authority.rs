@@ -262,9 +262,9 @@ pub fn lack_of_access(member: &Member, board: &Board, settings: &Settings) -> Op
 }
 
 /// Stops that an agent could otherwise use to lift a limit or to skip a person's look.
-fn rests_with_a_person(card: &Card) -> bool {
+pub fn rests_with_a_person(card: &Card) -> bool {
     match card.status {
-        _ if card.gate || card.step == Purpose::Review => true,
+        _ if card.gate || card.held_by.is_some() || card.step == Purpose::Review => true,
         Status::Blocked => card.block_kind == Some(BlockKind::Breaker),
         Status::Scheduled => card.scheduled_for.is_none(),
         Status::Review | Status::Done | Status::Archived => true,

@@ -176,6 +176,8 @@ pub struct Card {
     pub scheduled_for: Option<Time>,
     /// A ready card is not claimed before this.
     pub retry_at: Option<Time>,
+    /// The person who blocked it, scheduled it or put it in triage. No agent undoes that.
+    pub held_by: Option<String>,
     pub block_kind: Option<BlockKind>,
     /// Why the card is blocked, or the note of a scheduled one.
     pub block_reason: Option<String>,

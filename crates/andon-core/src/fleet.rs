@@ -83,9 +83,13 @@ impl Fleet {
         self.boards.iter().find(|board| board.slug == slug)
     }
 
+    pub fn has_lane(&self, agent: &Member, now: Time) -> bool {
+        self.lanes.iter().any(|lane| now - lane.seen_at < SILENCE && lane.agents.contains(&agent.name))
+    }
+
     /// Whether anything is likely to claim a card for the agent.
     pub fn is_served(&self, agent: &Member, now: Time) -> bool {
-        self.lanes.iter().any(|lane| now - lane.seen_at < SILENCE && lane.agents.contains(&agent.name))
+        self.has_lane(agent, now)
             || self.slots.iter().any(|slot| slot.agent == agent.name)
             || agent.asked_at.is_some_and(|at| now - at < OUTSIDE_SILENCE)
     }

@@ -109,6 +109,7 @@ CREATE TABLE cards (
     idempotency_key TEXT,
     scheduled_for BIGINT,
     retry_at BIGINT,
+    held_by TEXT,
     block_kind TEXT,
     failures BIGINT NOT NULL,
     failure_limit BIGINT,

@@ -18,7 +18,7 @@ record!(Card in "cards" [id]
     board_slug, title, body, contract, status, priority, assignee, owner, created_by, tenant, project_slug,
     feature_slug, kind, work_type, needs, ship_now, gate, options, on_reject, draft, step, review, reviewer,
     builders, resources, root, filed_from, ask_scope, repo, graph, node, rounds, session_id, skills, model, goal,
-    workdir, branch, worktree, outputs, check, idempotency_key, scheduled_for, retry_at, block_kind, block_reason, result, failures,
+    workdir, branch, worktree, outputs, check, idempotency_key, scheduled_for, retry_at, held_by, block_kind, block_reason, result, failures,
     failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, created_at,
     started_at, completed_at, updated_at);
 

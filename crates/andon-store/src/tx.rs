@@ -56,6 +56,11 @@ impl<'a> Tx<'a> {
         Self { actor: None, ..*self }
     }
 
+    /// Whether the member who acts is a person. Nothing if it is the board.
+    pub fn by_person(&self) -> Result<Option<bool>> {
+        self.actor.map(|name| Ok(self.member(name)?.human)).transpose()
+    }
+
     /// Wakes lanes and watchers once this commits. Writing an event does it too.
     pub fn announce(&self) {
         self.effects.announce.set(true);

@@ -29,6 +29,8 @@ impl<'a> Cause<'a> {
         match self {
             _ if !facts.board.is_active() => None,
             Self::Parent(_) | Self::NoCoordinator { .. } => None,
+            // The card that asks is the one that reminds, unless that has gone on for long.
+            Self::Stopped(..) => Some((Ladder::Alert, start + facts.settings.waits.digest)),
             _ if self.ask(facts).is_some() => Some((Ladder::Ask, start)),
             _ => Some((Ladder::Alert, start)),
         }

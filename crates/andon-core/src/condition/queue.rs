@@ -31,6 +31,9 @@ fn of_agent<'a>(facts: &Facts<'a>, purpose: Purpose, name: &str) -> Option<Cause
     match lack {
         Some(lack) => Some(Cause::Unfit(lack)),
         None if agent.status == Standing::Paused => Some(Cause::Paused),
+        None if purpose == Purpose::Work && card.is_checked() => {
+            (!fleet.has_lane(agent, now)).then_some(Cause::NoLane(agent))
+        }
         None => (!fleet.is_served(agent, now)).then_some(Cause::NoLane(agent)),
     }
 }

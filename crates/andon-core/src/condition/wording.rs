@@ -61,10 +61,20 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
         }
         Cause::Stopped(_, id) => say!(language, "why-stopped-budget", id = *id),
         Cause::Paused => say!(language, "why-paused", agent = agent),
+        Cause::NoLane(_) if card.is_checked() => say!(language, "why-no-lane-for-checks", agent = agent),
         Cause::NoLane(_) => say!(language, "why-no-lane", agent = agent),
         Cause::Retry(at) => say!(language, "why-retry", at = local(at)),
         Cause::Stopping => say!(language, "why-stopping"),
-        Cause::FleetFull => say!(language, "why-fleet-full", slots = settings.kanban.max_in_progress),
+        Cause::FleetFull => {
+            let holders =
+                Vec::from_iter(facts.fleet.slots.iter().map(|slot| slot.card_id.as_str())).join(", ");
+            say!(
+                language,
+                "why-fleet-full",
+                slots = settings.kanban.max_in_progress,
+                holders = text::clip(&holders, 100)
+            )
+        }
         Cause::AgentFull(slots) => say!(language, "why-agent-full", agent = agent, slots = *slots),
         Cause::WorkdirHeld(slot) => say!(language, "why-workdir-held", id = &slot.card_id),
         Cause::Queued => say!(language, "why-queued", agent = agent),
@@ -117,6 +127,8 @@ pub(super) fn fix(cause: &Cause, facts: &Facts) -> String {
         {
             "andon serve".to_owned()
         }
+        Cause::NoLane(_) if card.is_checked() => format!("andon release {id} --to AGENT"),
+        Cause::Queued if card.is_checked() => format!("andon dispatch --board {}", board.slug),
         Cause::NoLane(_) | Cause::Queued => format!("andon claim --agent {agent} --task {id}"),
         Cause::Stopping => format!("andon log {id}"),
         Cause::FleetFull | Cause::AgentFull(_) | Cause::PlannersBusy => {

@@ -55,6 +55,8 @@ pub(crate) fn enter(tx: &Tx, card: &mut Stored<Card>, stage: Stage) -> Result<()
     }
     (card.scheduled_for, card.retry_at, card.completed_at) = Default::default();
     (card.block_kind, card.block_reason, card.ask_scope) = Default::default();
+    let is_hold = matches!(stage, Stage::Triage | Stage::Scheduled { .. } | Stage::Blocked { .. });
+    card.held_by = if is_hold && tx.by_person()? == Some(true) { tx.actor.map(str::to_owned) } else { None };
     let status = match stage {
         Stage::Triage => {
             card.step = Purpose::Work;
@@ -172,7 +174,12 @@ fn set_status(tx: &Tx, card: &mut Stored<Card>, status: Status) -> Result<()> {
     if status.is_open() && !card.stored().status.is_open() {
         owners::adopt_if_orphaned(tx, card)?;
     }
-    (card.status, card.status_since) = (status, tx.now);
+    // An agent that shuffles a waiting card does not restart the clock by which its owner is told.
+    let waits = |status: Status| status.is_open() && status != Status::Running;
+    if !(waits(card.stored().status) && waits(status) && tx.by_person()? == Some(false)) {
+        card.status_since = tx.now;
+    }
+    card.status = status;
     tx.save(card)?;
     watches::arm(tx, card)?;
     if card.releases_children() == released { Ok(()) } else { settle_children(tx, card) }
@@ -205,8 +212,9 @@ pub(crate) fn settle(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
         return Ok(());
     }
     let kind = if from == Status::Todo { EventKind::Promoted } else { EventKind::Moved };
+    let tx = &tx.as_board();
     enter(tx, card, QUEUE)?;
-    tx.as_board().event(card, kind, json!({"from": from, "to": card.status}))
+    tx.event(card, kind, json!({"from": from, "to": card.status}))
 }
 
 pub(crate) fn open_ask(tx: &Tx, card: &Card, question: Question, opened_at: Time) -> Result<()> {

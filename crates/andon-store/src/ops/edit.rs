@@ -1,6 +1,7 @@
 //! Changing what a card says, and whom it is with.
 
 use andon_core::authority::Caller;
+use andon_core::budget::Scope;
 use andon_core::card::{Card, Kind, Status};
 use andon_core::history::EventKind;
 use andon_core::request::{Assign, CardReply, EditCard};
@@ -44,6 +45,14 @@ pub(super) fn edit(tx: &Tx, caller: &Caller, mut request: EditCard) -> Result<Ca
     record(tx, &mut card)?;
     if is_hand_off || (&card.title, &card.body) != (&stored.title, &stored.body) {
         flow::gates::subject_changed(tx, &mut card)?;
+    }
+    if (stored.max_runs, &stored.contract) != (card.max_runs, &card.contract) {
+        // A card that its runs filed may be the one that asks about its budget.
+        let rest = "WHERE ask_scope = $1 AND root = $2 AND archived_from IS NULL";
+        if let Some(mut asking) = tx.load::<Card>(rest, params![Scope::Card(&card.id).key(), card.id])? {
+            flow::enter(tx, &mut asking, QUEUE)?;
+            tx.event(&asking, EventKind::Unblocked, json!({"to": asking.status}))?;
+        }
     }
     if ends_its_ask(tx, &stored, &card)? {
         flow::enter(tx, &mut card, QUEUE)?;

@@ -1,6 +1,6 @@
 //! Dependencies. They form one graph per board, and it never has a cycle.
 
-use andon_core::authority::Caller;
+use andon_core::authority::{self, Caller};
 use andon_core::card::Card;
 use andon_core::history::EventKind;
 use andon_core::request::{Link, OKAY, Okay, Unlink};
@@ -65,6 +65,11 @@ pub(super) fn unlink(tx: &Tx, caller: &Caller, request: Unlink) -> Result<Okay> 
     caller.may_edit(&child)?;
     let parent = tx.card(caller, &request.depends_on)?;
     gates::before_dropping_link(tx, caller, &child, &parent)?;
+    if !parent.releases_children()
+        && (authority::rests_with_a_person(&parent) || tx.open_ask(&parent)?.is_some())
+    {
+        caller.must_be_person(&format!("let a card go on without {}, which waits on a person", parent.id))?;
+    }
     if tx.execute("DELETE FROM links WHERE child = $1 AND parent = $2", params![child.id, parent.id])? == 0 {
         return Err(Error::not_found(format!("{} does not wait for {}", child.id, parent.id))
             .hint(format!("`andon show {}` lists its links.", child.id)));

@@ -104,7 +104,11 @@ pub(super) fn schedule(tx: &Tx, caller: &Caller, request: Schedule) -> Result<Ca
     limits::optional("note", &request.note, limits::COMMENT)?;
     expect(&card, "scheduled", &Vec::from_iter(Status::open()))?;
     let (at, note) = (request.at, text::filled(request.note));
-    if at.is_some_and(|at| at - tx.now > LONGEST_WAIT_BY_AGENT) {
+    let waiting_since = if card.status == Status::Running { tx.now } else { card.status_since };
+    if card.status == Status::Blocked {
+        caller.must_be_person("schedule a card that is blocked")?;
+    }
+    if at.is_some_and(|at| at - waiting_since > LONGEST_WAIT_BY_AGENT) {
         caller.must_be_person(&format!("put a card aside for more than {LONGEST_WAIT_BY_AGENT}"))?;
     }
     let stage = match at {

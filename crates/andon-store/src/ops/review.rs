@@ -224,9 +224,15 @@ fn another_round(
     };
     let rest = "JOIN links ON parent = cards.id WHERE child = $1 AND gate = 1 AND waived = 0 ORDER BY seq";
     let mut parents: Vec<Card> = tx.all(rest, params![built.id])?;
+    let built_id = built.id.clone();
     parents.push(built);
     let redo = cards::file(tx, redo, &parents, QUEUE)?;
     links::add(tx, review, &redo)?;
+    // A gate on the work must now wait for the changes, and show them.
+    for mut gate in flow::children(tx, &*tx.any_card(&built_id)?)?.into_iter().filter(|child| child.gate) {
+        links::add(tx, &gate, &redo)?;
+        flow::gates::ask_again(tx, &mut gate)?;
+    }
     tx.event(
         review,
         EventKind::ChangesRequested,

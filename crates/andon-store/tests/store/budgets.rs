@@ -317,3 +317,39 @@ fn spend_is_summed_by_card_agent_and_board_and_unknown_stays_unknown() {
         world.owner().refused(NotFound, req!(GetSpend { board: "nowhere" }));
     });
 }
+
+#[test]
+fn an_agent_that_is_over_budget_leaves_the_pool_as_it_was() {
+    on_both_with("[agents.alpha]\nbudget = { runs = 1 }", |world| {
+        let [_, id] = [(); 2].map(|()| world.owner().file(req!(CreateCard { title: "For anyone" })));
+        world.member("alpha").try_claim(Claim::default()).unwrap();
+        let before = world.card(&id);
+        world.advance("10m");
+        assert!(world.member("alpha").try_claim(Claim::default()).is_none());
+        assert_eq!(world.card(&id), before);
+    });
+}
+
+#[test]
+fn raising_the_roots_budget_ends_the_ask_of_a_card_that_it_filed() {
+    on_both(|world| {
+        let (id, worker) = (card_with(world, json!({"runs": 1})), start(world));
+        let child = worker.file(req!(CreateCard { title: "Child", assignee: "scout" }));
+        assert_asks(world, &child, "budget of 1 runs");
+        world.owner().ok(req!(EditCard { id, contract: json!({"budget": {"runs": 5}}) }));
+        assert_eq!(start(world).id, child);
+    });
+}
+
+#[test]
+fn the_owner_hears_of_the_ask_and_not_of_each_card_that_waits_on_it() {
+    on_both_with("boards.default.budget = { runs = 1 }", |world| {
+        let ids = [(); 5].map(|()| world.card_for("scout"));
+        close(world, &start(world), "done", json!({}));
+        world.owner().claim_as_lane();
+        world.advance("3h");
+        assert!(world.owner().claim_as_lane().is_none());
+        world.coordinate();
+        assert_eq!(world.database.sql("SELECT subject FROM notices WHERE kind = 'wait'"), ids[1..2]);
+    });
+}

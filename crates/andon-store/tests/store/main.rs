@@ -14,6 +14,7 @@ mod cards;
 mod dependencies;
 mod explain;
 mod gates;
+mod holds;
 mod lanes;
 mod opening;
 mod pipelines;

@@ -247,3 +247,16 @@ fn planning_is_no_way_round_a_gate_a_review_or_ship_now() {
         assert!(start_for(world, "scout").is_some());
     });
 }
+
+#[test]
+fn a_spent_budget_does_not_send_a_triage_card_on_unplanned() {
+    with_planner("boards.default.budget = { runs = 1 }", |world| {
+        let ids = [(); 3].map(|()| idea(world));
+        start(world).unwrap();
+        assert!(start(world).is_none());
+        assert_eq!(world.card(&ids[1]).block_kind, Some(BlockKind::Budget));
+        assert_eq!(world.status(&ids[2]), Status::Triage);
+        world.owner().ok(req!(Answer { id: ids[1], text: "more" }));
+        assert_says(start(world).unwrap().briefing, "You are to split");
+    });
+}

@@ -65,10 +65,10 @@ pub(super) fn next<'a>(
         {
             match refusal(tx, fleet, takers, card, taker)? {
                 Some(Refusal { over_budget: true, .. }) => {
-                    // It asks for more now, and holds whatever else draws on that budget.
-                    flow::enter(tx, &mut Stored::new(card.clone()), flow::QUEUE)?;
                     worth_going_on = true;
-                    break;
+                    if ask_for_more(tx, card)? {
+                        break;
+                    }
                 }
                 Some(refusal) => worth_going_on |= !refusal.holds_the_agent,
                 None => return Ok(Some((card.clone(), taker))),
@@ -79,6 +79,18 @@ pub(super) fn next<'a>(
         }
     }
     Ok(None)
+}
+
+/// Has a card ask for more, which holds whatever else draws on that budget. A card in the pool does
+/// not ask about the budget of one who might have taken it.
+fn ask_for_more(tx: &Tx, card: &Card) -> Result<bool> {
+    let mut card = Stored::new(card.clone());
+    card.step = card.next_run(tx.settings).map_or(card.step, |(purpose, _)| purpose);
+    let agent = card.agent_of_step(tx.settings).unwrap_or_default();
+    if flow::budgets::exhausted(tx, &card, agent, true)?.is_none() {
+        return Ok(false);
+    }
+    flow::enter(&tx.as_board(), &mut card, flow::QUEUE).map(|()| true)
 }
 
 /// The filters only spare the evaluation cards that it would refuse anyway.
