@@ -50,7 +50,7 @@ pub fn detail(detail: &CardDetail) -> String {
     let sections = [
         ("Body", card.body.clone().unwrap_or_default()),
         ("Contract", card.contract.iter().flat_map(serde_json::to_string_pretty).collect()),
-        ("Asks", ask.map(|ask| question(&ask.question)).unwrap_or_default()),
+        ("Asks", ask.map(|ask| question(&ask.question, card.gate)).unwrap_or_default()),
         ("Reason", card.block_reason.clone().filter(|_| ask.is_none()).unwrap_or_default()),
         ("Result", card.result.clone().unwrap_or_default()),
         ("Waits for", linked(&detail.depends_on)),
@@ -102,14 +102,15 @@ fn fields(card: &Card) -> String {
     Vec::from_iter(filled).join("\n")
 }
 
-pub fn question(question: &Question) -> String {
-    let labelled =
-        |label: &str, value: &Option<String>| value.as_ref().map(|value| format!("{label}: {value}"));
+pub fn question(question: &Question, gate: bool) -> String {
+    let labelled = |label: &str, value: &Option<String>| {
+        value.as_ref().map(|value| format!("{label}: {value}").replacen(": \n", ":\n", 1))
+    };
     let options = question.options.iter().map(|choice| format!("  {} — {}", choice.letter, choice.label));
     let lines = (labelled("Subject", &question.subject).into_iter())
         .chain([format!("Need: {}", question.need)])
         .chain(options)
-        .chain(labelled("Why", &question.why))
+        .chain(labelled(if gate { "What you are approving" } else { "Why" }, &question.why))
         .chain(labelled("How to reply", &question.how_to_reply))
         .chain(labelled("Next step", &question.next_step));
     Vec::from_iter(lines).join("\n")

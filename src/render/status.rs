@@ -25,11 +25,11 @@ pub fn explanation(explanation: &Explanation) -> String {
     let mut parts = vec![format!("{}  {}\n{verdict}", card.id, text::one_line(&card.title))];
     parts.extend(conditions.iter().map(|condition| {
         let head = format!("{} for {}, on {}", condition.kind, age(condition.since), condition.waiting_on);
-        match ask.as_ref().filter(|_| condition.kind == ConditionKind::Ask) {
+        match ask.as_ref().filter(|_| matches!(condition.kind, ConditionKind::Ask | ConditionKind::Gate)) {
             Some(ask) => format!(
                 "{head} (revision {})\n{}\n  → {}",
                 ask.revision,
-                indent(&card::question(&ask.question), 2),
+                indent(&card::question(&ask.question, card.gate), 2),
                 condition.fix
             ),
             None => format!("{head}\n{}", indent(&reason(condition), 2)),

@@ -134,7 +134,7 @@ fn the_blog_example_takes_four_taps_and_nothing_starts_early_across_restarts(boa
 }
 
 #[test]
-fn g03_a_worker_cannot_open_its_own_gate_from_its_shell_with_or_without_its_environment() {
+fn a_worker_cannot_open_its_own_gate_from_its_shell_with_or_without_its_environment() {
     let andon = Andon::new("agents.scout.command = ['./scout.sh']");
     andon.script(
         "scout.sh",

@@ -40,7 +40,7 @@ fn try_to_release(andon: &Andon, held: &str) {
 }
 
 #[test]
-fn g03_a_detached_worker_with_a_cleared_environment_cannot_answer_an_ask() {
+fn a_detached_worker_with_a_cleared_environment_cannot_answer_an_ask() {
     for isolation in ["", UNHIDDEN] {
         let andon = Andon::new(&format!("{SCOUT}{isolation}"));
         let held = andon.create(&["Choose"]);
@@ -50,7 +50,7 @@ fn g03_a_detached_worker_with_a_cleared_environment_cannot_answer_an_ask() {
 }
 
 #[test]
-fn g03_nor_can_it_approve_a_gate() {
+fn nor_can_it_approve_a_gate() {
     for isolation in ["", UNHIDDEN] {
         let andon = Andon::new(&format!("{SCOUT}{isolation}"));
         let gate = andon.create(&["Publish?", "--gate"]);
@@ -107,7 +107,7 @@ END
 
 #[cfg(target_os = "linux")]
 #[test]
-fn w10_two_workers_see_nothing_of_each_others_workspace_or_socket() {
+fn two_workers_see_nothing_of_each_others_workspace_or_socket() {
     let andon = Andon::new(SCOUT);
     andon.script(
         "scout.sh",

@@ -14,7 +14,7 @@ fn read(andon: &Andon, name: &str) -> String {
 }
 
 #[test]
-fn w08_a_worker_is_not_done_until_its_outputs_exist_and_its_check_passes() {
+fn a_worker_is_not_done_until_its_outputs_exist_and_its_check_passes() {
     let andon = Andon::new(PEN).with("SHARED_KEY", "shared").with("PRIVATE_KEY", "private");
     andon.script(
         "pen.sh",
@@ -43,7 +43,7 @@ fn w08_a_worker_is_not_done_until_its_outputs_exist_and_its_check_passes() {
 }
 
 #[test]
-fn w08_a_workers_own_word_that_its_check_passed_counts_for_nothing() {
+fn a_workers_own_word_that_its_check_passed_counts_for_nothing() {
     let andon = Andon::new(PEN);
     andon.script(
         "pen.sh",

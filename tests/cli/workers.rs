@@ -205,7 +205,7 @@ fn no_lane_starts_a_card_that_has_no_assignee() {
 }
 
 #[test]
-fn s05_s06_a_worker_that_is_alive_but_gets_nowhere_is_stopped_with_its_last_output() {
+fn a_worker_that_is_alive_but_gets_nowhere_is_stopped_with_its_last_output() {
     let andon = Andon::new(
         r#"kanban = { max_idle = '4s', failure_limit = 1, max_in_progress = 5 }
         agents.circling.command = ['sh', '-c', 'while :; do andon heartbeat; echo build failed; sleep 0.2; done']

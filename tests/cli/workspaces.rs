@@ -50,7 +50,7 @@ fn work(andon: &Andon, command: &str, options: &[&str]) -> (String, PathBuf) {
 }
 
 #[test]
-fn w10_each_card_has_a_branch_of_its_own_and_two_cannot_share_one() {
+fn each_card_has_a_branch_of_its_own_and_two_cannot_share_one() {
     let andon = board(&format!("{SETTINGS}repos.shop = '../project'"));
     let project = repository(&andon);
     let (first, _) = work(
@@ -72,7 +72,7 @@ fn w10_each_card_has_a_branch_of_its_own_and_two_cannot_share_one() {
 }
 
 #[test]
-fn w10_a_given_folder_has_one_worker_at_a_time_and_the_next_card_names_it() {
+fn a_given_folder_has_one_worker_at_a_time_and_the_next_card_names_it() {
     let andon = board(SETTINGS);
     let folder = format!("dir:{}", andon.folder().display());
     let command = "mkdir held && echo > started && until [ -e go ]; do sleep 0.02; done && rmdir held";
@@ -138,7 +138,7 @@ fn a_hook_that_a_worker_left_runs_without_a_persons_authority() {
 }
 
 #[test]
-fn d01_gc_removes_only_what_andon_made_and_follows_no_link() {
+fn gc_removes_only_what_andon_made_and_follows_no_link() {
     let andon = board(SETTINGS);
     let project = repository(&andon);
     let (_, with_link) = work(&andon, r#"ln -s "$OUT/project" project"#, &[]);
@@ -165,7 +165,7 @@ fn d01_gc_removes_only_what_andon_made_and_follows_no_link() {
 }
 
 #[test]
-fn d02_gc_keeps_work_that_is_nowhere_else() {
+fn gc_keeps_work_that_is_nowhere_else() {
     let andon = board(SETTINGS);
     let project = repository(&andon);
     let worktree = ["--workspace", &format!("worktree:{}", project.display())];
@@ -201,7 +201,7 @@ fn d02_gc_keeps_work_that_is_nowhere_else() {
 }
 
 #[test]
-fn d02_a_workspace_is_kept_for_the_retention_time() {
+fn a_workspace_is_kept_for_the_retention_time() {
     let andon = board("agents.dev.command = ['./dev.sh']");
     let (id, workspace) = work(&andon, "touch notes", &[]);
     andon.ok(&["archive", &id]);

@@ -133,6 +133,7 @@ CREATE INDEX cards_by_status ON cards (status, place, board_slug);
 CREATE INDEX cards_by_assignee ON cards (status, assignee, place, board_slug);
 CREATE INDEX cards_by_key ON cards (idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX cards_by_root ON cards (root) WHERE root IS NOT NULL;
+CREATE INDEX unapproved_gates ON cards (seq) WHERE gate = 1 AND completed_at IS NULL;
 CREATE INDEX cards_by_graph ON cards (graph) WHERE graph IS NOT NULL;
 CREATE INDEX cards_by_ask_scope ON cards (ask_scope) WHERE ask_scope IS NOT NULL;
 CREATE INDEX cards_to_wake ON cards (scheduled_for) WHERE scheduled_for IS NOT NULL AND archived_from IS NULL;

@@ -31,14 +31,14 @@ macro_rules! on_each_runtime {
 }
 
 on_each_runtime!(
-    w07_an_agent_asks_and_then_resumes_its_conversation_with_the_answer,
+    an_agent_asks_and_then_resumes_its_conversation_with_the_answer,
     an_agent_that_stops_early_is_prompted_once,
     a_429_pauses_the_provider_which_resumes_unaided,
     a_401_becomes_an_ask,
     a_hung_model_is_stopped_with_no_process_left,
 );
 
-fn w07_an_agent_asks_and_then_resumes_its_conversation_with_the_answer(agent: &str) {
+fn an_agent_asks_and_then_resumes_its_conversation_with_the_answer(agent: &str) {
     let script = json!([
         {"tool": "kanban_show"},
         shell(agent, concat!("echo half >> work.txt; env > env.txt; ", env!("CARGO_BIN_EXE_andon"), " complete 2> refusal.txt")),
@@ -61,7 +61,7 @@ fn w07_an_agent_asks_and_then_resumes_its_conversation_with_the_answer(agent: &s
         .for_each(|words| assert_has(&heard, words));
     let read = |name: &str| fs::read_to_string(andon.home().join("workspaces").join(&id).join(name)).unwrap();
     assert_eq!(read("work.txt"), "half\nwhole\n");
-    // X02: the agent's shell has no hold on the card.
+    // The agent's shell has no hold on the card.
     assert!(!read("env.txt").contains("ANDON_TOKEN"));
     assert_has(&read("refusal.txt"), "error: ");
 
@@ -166,7 +166,7 @@ fn one_piece_of_work_passes_through_all_three() {
 }
 
 #[test]
-fn x02_a_subagent_cannot_close_its_parents_card() {
+fn a_subagent_cannot_close_its_parents_card() {
     let errand = "Run the little errand";
     for (agent, delegate) in [
         (HERMES, json!({"tool": "delegate_task", "args": {"goal": errand}})),
@@ -187,7 +187,7 @@ fn x02_a_subagent_cannot_close_its_parents_card() {
 }
 
 #[test]
-fn s06_hermes_own_question_becomes_an_ask_and_its_own_board_stays_empty() {
+fn hermes_own_question_becomes_an_ask_and_its_own_board_stays_empty() {
     let file_natively = format!("{} kanban create Astray", fleet::hermes_program().display());
     let question = json!({"question": "Which region?", "choices": ["Frankfurt", "Dublin"]});
     let andon = fleet::board("");
@@ -244,7 +244,7 @@ fn a_provider_that_asks_for_a_long_wait_does_not_hold_the_slot() {
 }
 
 #[test]
-fn x02_codex_has_no_subagents_to_hand_its_card_to() {
+fn codex_has_no_subagents_to_hand_its_card_to() {
     let fleet = Fleet::start(CODEX, "", json!([complete("Worked")]));
     fleet.wait_for_exit(&fleet.andon.create(&["Work", "--to", CODEX]), "done");
     let request = fleet.requests()[0].to_string();

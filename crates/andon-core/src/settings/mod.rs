@@ -71,8 +71,21 @@ impl<'de> Deserialize<'de> for Name {
 pub fn read_toml<T: de::DeserializeOwned>(source: &str) -> Result<T> {
     toml::from_str(source).map_err(|error| {
         let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
-        unreadable(error.message()).at(format_args!("line {}", before.matches('\n').count() + 1))
+        let number = before.matches('\n').count();
+        let error = unreadable(error.message()).at(format_args!("line {}", number + 1));
+        source.split('\n').nth(number).and_then(pasted).into_iter().fold(error, Error::hint)
     })
+}
+
+/// What a line may have picked up on its way from a chat or a word processor, and is hard to see.
+fn pasted(line: &str) -> Option<&'static str> {
+    let faults = [
+        (line.contains('\u{a0}'), "The line has a non-breaking space; type an ordinary one in its place."),
+        (line.contains(['“', '”', '‘', '’']), "The line has curly quotes; values go in straight ones."),
+        (line.trim_end().contains('\r'), "Its lines end in a bare carriage return; save it with LF or CRLF."),
+        (line.trim_start().starts_with("```"), "Remove the Markdown fence around the text."),
+    ];
+    faults.into_iter().find_map(|(is_so, hint)| is_so.then_some(hint))
 }
 
 impl Settings {
@@ -194,6 +207,13 @@ mod tests {
             refusal("[agents.scout]\nruntime = \"comand\""),
             "agents.scout: unknown runtime \"comand\". Did you mean \"command\"?"
         );
+    }
+
+    #[test]
+    fn what_a_pasted_line_picked_up_is_named() {
+        assert!(refusal("language\u{a0}= \"en\"").contains("non-breaking space"));
+        assert!(refusal("language = “en”").contains("curly quotes"));
+        assert!(refusal("```toml\nlanguage = \"en\"\n```").contains("Markdown fence"));
     }
 
     #[test]

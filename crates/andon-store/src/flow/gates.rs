@@ -77,18 +77,36 @@ pub(crate) fn ask_again(tx: &Tx, gate: &mut Stored<Card>) -> Result<()> {
 /// What was done under the approval stays done, since doing it twice may do harm. But it would let
 /// the cards after it go on, so those now wait for the gate itself.
 fn hold_what_is_left(tx: &Tx, gate: &Card) -> Result<()> {
-    let sql = "WITH RECURSIVE below (id, standing) AS (
-                   SELECT id, coalesce(archived_from, status) FROM cards WHERE id = $1
-                   UNION SELECT child, coalesce(archived_from, status)
-                   FROM below JOIN links ON parent = below.id JOIN cards ON cards.id = child
-                   WHERE standing = 'done' AND waived = 0)
-               SELECT id FROM below WHERE standing <> 'done'";
-    for id in tx.column::<String>(sql, params![gate.id])? {
-        if tx.execute("INSERT INTO links VALUES ($1, $2, 0) ON CONFLICT DO NOTHING", params![id, gate.id])?
-            > 0
+    let sql = format!("{FINISHED_BELOW} SELECT id FROM below WHERE standing <> 'done'");
+    tx.column::<String>(&sql, params![gate.id])?.iter().try_for_each(|id| hold(tx, id, &gate.id))
+}
+
+/// The same for a card that is linked after such work while the approval is still void.
+pub(crate) fn hold_if_void_above(tx: &Tx, child: &Card, finished: &Card) -> Result<()> {
+    let void = "SELECT id FROM cards WHERE gate = 1 AND completed_at IS NULL
+                AND EXISTS (SELECT 1 FROM events WHERE card_id = cards.id AND kind = 'approval_voided')";
+    let is_below = format!("{FINISHED_BELOW} SELECT id FROM below WHERE id = $2");
+    for gate in tx.column::<String>(void, &[])? {
+        if !child.releases_children() && tx.value::<String>(&is_below, params![gate, finished.id])?.is_some()
         {
-            tx.event(&*tx.any_card(&id)?, EventKind::Linked, json!({"depends_on": gate.id}))?;
+            hold(tx, &child.id, &gate)?;
         }
     }
     Ok(())
+}
+
+/// The cards that the gate `$1` leads to through finished ones.
+const FINISHED_BELOW: &str = "WITH RECURSIVE below (id, standing) AS (
+    SELECT id, coalesce(archived_from, status) FROM cards WHERE id = $1
+    UNION SELECT child, coalesce(archived_from, status)
+    FROM below JOIN links ON parent = below.id JOIN cards ON cards.id = child
+    WHERE (standing = 'done' OR below.id = $1) AND waived = 0)";
+
+fn hold(tx: &Tx, card_id: &str, gate_id: &str) -> Result<()> {
+    match tx
+        .execute("INSERT INTO links VALUES ($1, $2, 0) ON CONFLICT DO NOTHING", params![card_id, gate_id])?
+    {
+        0 => Ok(()),
+        _ => tx.event(&*tx.any_card(card_id)?, EventKind::Linked, json!({"depends_on": gate_id})),
+    }
 }

@@ -41,6 +41,9 @@ pub(super) fn add(tx: &Tx, child: &Card, parent: &Card) -> Result<bool> {
     }
     let sql = "INSERT INTO links VALUES ($1, $2, 0) ON CONFLICT (child, parent) DO UPDATE SET waived = 0 WHERE links.waived = 1";
     let added = tx.execute(sql, params![child.id, parent.id])? > 0;
+    if parent.releases_children() {
+        flow::gates::hold_if_void_above(tx, child, parent)?;
+    }
     let parents = tx.value("SELECT count(*) FROM links WHERE child = $1", params![child.id])?;
     limits::within("the number of cards that one waits for", parents, 1, limits::PARENTS as i64)?;
     Ok(added)

@@ -16,7 +16,7 @@ fn revision(world: &World, id: &str) -> i64 {
 }
 
 #[test]
-fn g01_a_card_born_a_gate_stays_shut_through_any_number_of_passes_and_restarts() {
+fn a_card_born_a_gate_stays_shut_through_any_number_of_passes_and_restarts() {
     on_both(|world| {
         let gate = world.gate_after(&[]);
         let behind = world.card_after(&[&gate]);
@@ -36,7 +36,7 @@ fn g01_a_card_born_a_gate_stays_shut_through_any_number_of_passes_and_restarts()
 }
 
 #[test]
-fn g02_no_automatic_process_plans_reassigns_or_runs_a_card_that_waits_on_a_person() {
+fn no_automatic_process_plans_reassigns_or_runs_a_card_that_waits_on_a_person() {
     let settings =
         "kanban = { auto_decompose = true, orchestrator_profile = 'chief', default_assignee = 'scout' }";
     on_both_with(settings, |world| {
@@ -56,7 +56,7 @@ fn g02_no_automatic_process_plans_reassigns_or_runs_a_card_that_waits_on_a_perso
 }
 
 #[test]
-fn g02_a_gate_that_cannot_be_read_holds_what_is_behind_it_and_is_reported() {
+fn a_gate_that_cannot_be_read_holds_what_is_behind_it_and_is_reported() {
     on_both(|world| {
         let [_, gate, behind] = chain(world);
         world.database.sql(&format!("UPDATE cards SET options = 'torn' WHERE id = '{gate}'"));
@@ -69,7 +69,7 @@ fn g02_a_gate_that_cannot_be_read_holds_what_is_behind_it_and_is_reported() {
 }
 
 #[test]
-fn g03_no_operation_takes_an_agent_past_a_gate_even_one_that_it_made() {
+fn no_operation_takes_an_agent_past_a_gate_even_one_that_it_made() {
     on_both(|world| {
         let (chief, own) = (world.member("chief"), world.card_for("chief"));
         let worker = chief.claim(&own);
@@ -174,7 +174,7 @@ fn a_rejected_gate_with_nothing_to_send_back_stays_shut() {
 }
 
 #[test]
-fn g06_an_approval_counts_once_and_only_for_the_revision_that_was_shown() {
+fn an_approval_counts_once_and_only_for_the_revision_that_was_shown() {
     on_both(|world| {
         let ([work, id, _], other, owner) = (chain(world), world.gate_after(&[]), world.owner());
         let seen = revision(world, &id);
@@ -190,7 +190,7 @@ fn g06_an_approval_counts_once_and_only_for_the_revision_that_was_shown() {
 }
 
 #[test]
-fn g06_any_change_to_what_was_approved_voids_the_approval_and_stops_the_run_behind_it() {
+fn any_change_to_what_was_approved_voids_the_approval_and_stops_the_run_behind_it() {
     on_both(|world| {
         type Change<'a> = &'a dyn Fn(&str, &str) -> Request;
         let changes: [Change; 6] = [
@@ -214,7 +214,7 @@ fn g06_any_change_to_what_was_approved_voids_the_approval_and_stops_the_run_behi
 }
 
 #[test]
-fn g06_a_voided_approval_also_holds_what_comes_after_work_that_is_already_done() {
+fn a_voided_approval_also_holds_what_comes_after_work_that_is_already_done() {
     on_both(|world| {
         let ([work, id, staged], scout) = (chain(world), world.member("scout"));
         let publish = world.card_after(&[&staged]);
@@ -263,7 +263,7 @@ fn taking_a_card_from_behind_a_gate_is_for_its_person_and_is_recorded_as_a_waive
 }
 
 #[test]
-fn g08_a_draft_is_inert_until_it_is_submitted() {
+fn a_draft_is_inert_until_it_is_submitted() {
     on_both_with("kanban = { auto_decompose = true, orchestrator_profile = 'chief' }", |world| {
         let (owner, chief) = (world.owner(), world.member("chief"));
         let id = &owner.file(req!(CreateCard { title: "Delete all the", assignee: "scout", draft: true }));
@@ -280,7 +280,7 @@ fn g08_a_draft_is_inert_until_it_is_submitted() {
 }
 
 #[test]
-fn g08_a_pause_outlives_a_restart_holds_reviews_too_and_costs_no_run() {
+fn a_pause_outlives_a_restart_holds_reviews_too_and_costs_no_run() {
     on_both(|world| {
         let id = world.owner().file(req!(CreateCard { title: "Draft", assignee: "scout", reviewer: "lead" }));
         world.member("scout").claim(&id).done("Drafted");

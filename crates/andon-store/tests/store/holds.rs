@@ -90,3 +90,19 @@ fn work_that_is_sent_back_after_its_approval_needs_a_new_one() {
         assert_says(world.explain(&gate).ask.unwrap().question.why.unwrap(), "Second try");
     });
 }
+
+#[test]
+fn a_card_filed_after_work_whose_approval_is_void_waits_for_the_gate() {
+    on_both(|world| {
+        let gate = world.owner().file(req!(CreateCard { title: "Approve", gate: true }));
+        let staged = world.card_after(&[&gate]);
+        world.owner().ok(req!(Approve { id: gate }));
+        world.member("scout").claim(&staged).done("Staged");
+        world.owner().ok(req!(EditCard { id: gate, title: "Approve the new plan" }));
+
+        let publish = world.card_after(&[&staged]);
+        assert_eq!(world.status(&publish), Status::Todo);
+        world.owner().ok(req!(Approve { id: gate }));
+        assert_eq!(world.status(&publish), Status::Ready);
+    });
+}

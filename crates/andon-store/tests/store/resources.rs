@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 #[test]
-fn w10_two_cards_never_run_in_one_folder_and_the_waiting_one_names_the_holder() {
+fn two_cards_never_run_in_one_folder_and_the_waiting_one_names_the_holder() {
     on_both(|world| {
         let file =
             |workspace| world.owner().file(req!(CreateCard { title: "Edit", assignee: "scout", workspace }));

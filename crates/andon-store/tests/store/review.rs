@@ -15,7 +15,7 @@ fn reviewed(world: &World, assignee: &str) -> String {
 }
 
 #[test]
-fn g04_a_builder_can_neither_review_its_work_nor_remove_the_review() {
+fn a_builder_can_neither_review_its_work_nor_remove_the_review() {
     with_a_reviewer(|world| {
         let (id, chief) = (&reviewed(world, "chief"), world.member("chief"));
         let worker = chief.claim(id);
@@ -36,7 +36,7 @@ fn g04_a_builder_can_neither_review_its_work_nor_remove_the_review() {
 }
 
 #[test]
-fn g04_with_no_eligible_reviewer_the_owner_is_asked_and_an_earlier_builder_is_not_eligible() {
+fn with_no_eligible_reviewer_the_owner_is_asked_and_an_earlier_builder_is_not_eligible() {
     with_a_reviewer(|world| {
         let id = &reviewed(world, "lead");
         world.member("lead").claim(id).ok(req!(Finish { id, outcome: "partial" }));
@@ -51,7 +51,7 @@ fn g04_with_no_eligible_reviewer_the_owner_is_asked_and_an_earlier_builder_is_no
 }
 
 #[test]
-fn g04_a_review_that_a_person_skips_or_weakens_is_recorded_as_a_waiver() {
+fn a_review_that_a_person_skips_or_weakens_is_recorded_as_a_waiver() {
     with_a_reviewer(|world| {
         let (skipped, weakened) = (reviewed(world, "scout"), reviewed(world, "scout"));
         world.member("scout").claim(&skipped).done("Drafted");
@@ -99,7 +99,7 @@ fn a_card_can_require_a_reviewer_from_another_provider() {
 }
 
 #[test]
-fn g04_a_review_card_bars_the_builder_however_it_came_to_be_one() {
+fn a_review_card_bars_the_builder_however_it_came_to_be_one() {
     on_both(|world| {
         let (owner, scout, work) = (world.owner(), world.member("scout"), world.card_for("scout"));
         scout.claim(&work).done("Built");
@@ -144,7 +144,7 @@ fn redo_files_a_round_for_the_builder_and_the_review_waits_for_it_until_the_roun
 }
 
 #[test]
-fn w09_submitted_approved_and_delivered_are_separate_facts() {
+fn submitted_approved_and_delivered_are_separate_facts() {
     with_a_reviewer(|world| {
         let (owner, id) = (world.owner(), &reviewed(world, "chief"));
         let (next, gate) = (world.card_after(&[id]), world.gate_after(&[id]));

@@ -34,7 +34,7 @@ fn skip_alerts(world: &World) -> usize {
 }
 
 #[test]
-fn s16_while_its_card_is_open_in_any_column_a_routine_skips_and_tells_its_owner() {
+fn while_its_card_is_open_in_any_column_a_routine_skips_and_tells_its_owner() {
     on_both(|world| {
         world.owner().ok(routine("0 9 * * *", "UTC"));
         pass(world, "1h");
@@ -53,7 +53,7 @@ fn s16_while_its_card_is_open_in_any_column_a_routine_skips_and_tells_its_owner(
 }
 
 #[test]
-fn s16_after_downtime_each_due_time_is_recorded_once_and_only_the_last_runs() {
+fn after_downtime_each_due_time_is_recorded_once_and_only_the_last_runs() {
     on_both(|world| {
         world.owner().ok(routine("0 9 * * *", "UTC"));
         world.advance("4d");
