@@ -6,7 +6,7 @@
 use std::fs::{File, Permissions};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use andon_core::error::Attempt;
 use andon_core::{Error, Result, Time};
@@ -16,6 +16,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
 use super::value::refuse_nul;
 use super::{Backend, Dialect, Row, Value};
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 const DIALECT: Dialect = Dialect {
     schema_words: &[
@@ -50,7 +52,7 @@ impl Sqlite {
         let connection = Connection::open_with_flags(path, flags).map_err(|error| explain(path, &error))?;
         connection.set_prepared_statement_cache_capacity(256);
         let sqlite = Self { connection, path: path.to_owned() };
-        sqlite.check(sqlite.connection.busy_timeout(Duration::from_secs(30)))?;
+        sqlite.check(sqlite.connection.busy_timeout(BUSY_TIMEOUT))?;
         sqlite.batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
         Ok(sqlite)
     }
@@ -90,7 +92,19 @@ impl Backend for Sqlite {
     fn prepare_new(&self) -> Result<()> {
         std::fs::set_permissions(&self.path, Permissions::from_mode(0o600))
             .trying("make the store private")?;
-        self.batch("PRAGMA journal_mode = WAL")
+        // The switch upgrades a read lock, so SQLite refuses at once, rather than wait, if another process is at it.
+        let give_up = Instant::now() + BUSY_TIMEOUT;
+        loop {
+            match self.connection.execute_batch("PRAGMA journal_mode = WAL") {
+                Err(error)
+                    if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                        && Instant::now() < give_up =>
+                {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+                result => return self.check(result),
+            }
+        }
     }
 
     fn begin(&self, write: bool) -> Result<Time> {
