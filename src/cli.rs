@@ -44,11 +44,11 @@ macro_rules! commands {
 }
 
 commands! {
-    Init(serve::Init),
+    Init(init::Init),
     #[command(alias = "daemon")]
     Serve(serve::Serve),
-    Lane(serve::RunLane),
-    Dispatch(serve::Dispatch),
+    Lane(lane::RunLane),
+    Dispatch(lane::Dispatch),
 
     Status(explain::Status),
     Explain(explain::Explain),

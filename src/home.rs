@@ -43,6 +43,7 @@ fn refuse_workers() -> Result<()> {
         .hint("Leave ANDON_URL and ANDON_TOKEN as the lane set them. If you need a person, block your card with an ask."))
 }
 
+#[derive(Clone)]
 pub struct Home {
     pub path: PathBuf,
 }
@@ -64,10 +65,13 @@ impl Home {
     pub fn settings(&self) -> Result<Settings> {
         refuse_workers()?;
         let file = self.settings_file();
-        let mut settings = match file.try_exists().trying(format_args!("read {}", file.display()))? {
-            true => Settings::parse(&read_text(&file)?).map_err(|error| error.at(file.display()))?,
-            false => Settings::default(),
-        };
+        let exists = file.try_exists().trying(format_args!("read {}", file.display()))?;
+        self.read_settings(&if exists { read_text(&file)? } else { String::new() })
+    }
+
+    /// The settings that this text of the file and the environment make.
+    pub fn read_settings(&self, text: &str) -> Result<Settings> {
+        let mut settings = Settings::parse(text).map_err(|error| error.at(self.settings_file().display()))?;
         settings.kanban.lease = lease_minutes()?.map_or(settings.kanban.lease, Period::minutes);
         settings.system_zone = Some(&SYSTEM_ZONE);
         Ok(settings)

@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod home;
 mod render;
+mod service;
 mod session;
 
 use std::process::ExitCode;

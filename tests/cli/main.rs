@@ -12,6 +12,7 @@ mod gates;
 mod import;
 mod isolation;
 mod kanban;
+mod live_settings;
 mod mcp;
 mod pipelines;
 mod planning;

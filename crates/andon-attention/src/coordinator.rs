@@ -1,12 +1,13 @@
 //! The one elected process that acts on deadlines. Every `serve` runs this loop, and all but one
 //! of them stand by.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use andon_core::settings::Settings;
 use andon_core::{Error, ErrorKind, Result, Time, say};
 use andon_store::{Changes, Store, Term};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -44,26 +45,35 @@ pub fn bot(
     Bot::new(&token, options.proxy_from(variable)).map(Some)
 }
 
+/// Reads one of the environment's variables.
+pub type Environment = fn(&str) -> Option<String>;
+
+/// Fails if a coordinator could not work with these settings.
+pub fn check(settings: &Settings, environment: Environment) -> Result<()> {
+    settings.watchdog.url.as_deref().map(check_url).transpose().map_err(|error| error.at("watchdog.url"))?;
+    bot(settings, None, environment).map(drop)
+}
+
+/// The settings from which a bot is made.
+fn way_to_telegram(settings: &Settings) -> impl PartialEq + use<> {
+    let telegram = settings.telegram.clone();
+    (telegram.api_url, telegram.fallback_ips, telegram.discover_ips)
+}
+
 pub struct Coordinator {
     store: Store,
     name: String,
-    bot: Option<Bot>,
+    environment: Environment,
     term: Option<Term>,
+    settings: watch::Receiver<Arc<Settings>>,
 }
 
 impl Coordinator {
     /// Stands for election once, and makes a first pass if it wins, so that a server is healthy
     /// by the time it listens.
-    pub async fn start(store: Store, name: String, bot: Option<Bot>) -> Result<Self> {
-        store
-            .settings()
-            .watchdog
-            .url
-            .as_deref()
-            .map(check_url)
-            .transpose()
-            .map_err(|error| error.at("watchdog.url"))?;
-        let mut coordinator = Self { store, name, bot, term: None };
+    pub async fn start(store: Store, name: String, environment: Environment) -> Result<Self> {
+        let settings = store.settings_changes();
+        let mut coordinator = Self { store, name, environment, term: None, settings };
         coordinator.stand().await?;
         Ok(coordinator)
     }
@@ -80,28 +90,37 @@ impl Coordinator {
     async fn work(&mut self) {
         loop {
             if let Some(term) = self.term {
-                self.lead(term).await;
-                tracing::warn!("this process is no longer the coordinator, and stands by");
-                self.term = None;
+                match self.lead(term).await {
+                    Err(error) if error.kind == ErrorKind::Conflict => {
+                        tracing::warn!("this process is no longer the coordinator, and stands by");
+                        self.term = None;
+                    }
+                    led => shrug("lead", led).await,
+                }
+            } else {
+                sleep(STANDBY_TRIES_EVERY).await;
+                shrug("stand for coordinator", self.stand().await).await;
             }
-            sleep(STANDBY_TRIES_EVERY).await;
-            shrug("stand for coordinator", self.stand().await).await;
         }
     }
 
     async fn stand(&mut self) -> Result<()> {
+        self.settings.mark_unchanged();
         self.term = self.store.elect(&self.name).await?;
         let Some(term) = self.term else { return Ok(()) };
         tracing::info!("this process is the coordinator");
-        for person in self.store.set_bot(term, self.bot.as_ref().map(|_| String::new())).await? {
+        let bot = bot(&self.store.settings(), None, self.environment)?;
+        for person in self.store.set_bot(term, bot.map(|_| String::new())).await? {
             tracing::warn!("{}", say!(self.store.settings().language, "setup-unreachable", person = person));
         }
         self.store.pass(term).await.map(drop)
     }
 
-    /// Runs the chores until the term is lost, which stops them all.
-    async fn lead(&self, term: Term) {
-        let (office, passed) = (Office::new(self.store.clone(), term, self.bot.clone()), Notify::new());
+    /// Runs the chores until the term is lost, which is a conflict, or until they need another bot.
+    async fn lead(&mut self, term: Term) -> Result<()> {
+        let settings = self.store.settings();
+        let bot = bot(&settings, self.store.telegram_path().await?.as_deref(), self.environment)?;
+        let (office, passed) = (Office::new(self.store.clone(), term, bot), Notify::new());
         let chores = async {
             tokio::join!(
                 courier::run(&office),
@@ -110,17 +129,17 @@ impl Coordinator {
                 watchdog::run(&office, &passed)
             );
         };
-        tokio::select! { () = self.keep_passing(&office, &passed) => {}, () = chores => {} }
+        tokio::select! { led = self.keep_passing(&office, &passed, &settings) => led, () = chores => Ok(()) }
     }
 
-    async fn keep_passing(&self, office: &Office, passed: &Notify) {
+    async fn keep_passing(&mut self, office: &Office, passed: &Notify, began_with: &Settings) -> Result<()> {
         let mut changes = self.store.changes();
-        loop {
+        while way_to_telegram(&self.store.settings()) == way_to_telegram(began_with) {
             let passing = office.passing.lock().await;
-            let pass = self.store.pass(office.term).await;
+            let pass = self.pass(office.term).await;
             drop(passing);
             let rested = match pass {
-                Err(error) if error.kind == ErrorKind::Conflict => return,
+                Err(error) if error.kind == ErrorKind::Conflict => return Err(error),
                 Err(error) => Err(error),
                 Ok(at) => {
                     passed.notify_waiters();
@@ -129,6 +148,19 @@ impl Coordinator {
             };
             shrug("make a pass", rested).await;
         }
+        Ok(())
+    }
+
+    async fn pass(&mut self, term: Term) -> Result<Time> {
+        if self.has_new_settings() {
+            self.settings.mark_unchanged();
+            self.store.review(term).await.inspect_err(|_| self.settings.mark_changed())?;
+        }
+        self.store.pass(term).await
+    }
+
+    fn has_new_settings(&self) -> bool {
+        self.settings.has_changed().unwrap_or_default()
     }
 
     /// Sleeps until the next deadline, looking again after each commit in case it has set an earlier one.
@@ -138,7 +170,7 @@ impl Coordinator {
             let until_due =
                 self.store.until_next_deadline(last_pass).await?.map_or(RENEW_EVERY, Duration::from);
             let wake_at = renew_at.min(Instant::now() + until_due.min(RENEW_EVERY));
-            if wake_at <= Instant::now() {
+            if wake_at <= Instant::now() || self.has_new_settings() {
                 return Ok(());
             }
             changes.wait_until(wake_at).await;

@@ -8,15 +8,16 @@ use tokio::sync::Notify;
 use crate::office::Office;
 
 pub(crate) async fn run(office: &Office, passed: &Notify) {
-    let watchdog = &office.store.settings().watchdog;
-    let Some(url) = &watchdog.url else { return };
     let Ok(http) = andon_client::web_client().timeout(Duration::from_secs(10)).build() else { return };
+    let mut changes = office.store.settings_changes();
     loop {
         passed.notified().await;
+        let watchdog = changes.borrow_and_update().watchdog.clone();
+        let Some(url) = &watchdog.url else { continue };
         if let Err(error) = http.get(url).send().await.and_then(reqwest::Response::error_for_status) {
             // The URL's path is the monitor's secret.
             tracing::warn!("can't ping the watchdog: {}", with_sources(&error.without_url()));
         }
-        tokio::time::sleep(watchdog.every.into()).await;
+        let _ = tokio::time::timeout(watchdog.every.into(), changes.changed()).await;
     }
 }

@@ -137,6 +137,7 @@ incident-person = { $person } can't be reached: { $cause }. Their messages are k
 incident-subscription = Subscription { $id } can't be reached: { $cause }. Its messages are kept; see andon notify-list.
 incident-rival = Another program is polling this Telegram bot, so Andon has stopped polling and won't see replies or taps. Answer with andon answer, give Andon a bot of its own, and restart it.
 incident-polling = Replies on Telegram can't be read: { $cause }. Until that is mended, answer with andon answer.
+incident-settings = The settings on { $host } can't be used, so the old ones still apply: { $fault }
 incident-damaged = A stored card is damaged, so nobody is reminded of it: { $fault }
 no-route = they have no route; run andon pair { $person }
 setup-unreachable = Nobody will be told when a card waits on { $person }: no route reaches them. Set TELEGRAM_BOT_TOKEN, and run andon pair { $person }.

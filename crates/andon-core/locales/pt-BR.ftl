@@ -140,6 +140,7 @@ incident-person = Não é possível falar com { $person }: { $cause }. As mensag
 incident-subscription = A assinatura { $id } está inacessível: { $cause }. As mensagens ficam guardadas; veja andon notify-list.
 incident-rival = Outro programa está lendo este bot do Telegram, então o Andon parou de ler e não vê respostas nem toques. Responda com andon answer, dê ao Andon um bot próprio e reinicie-o.
 incident-polling = Não é possível ler as respostas no Telegram: { $cause }. Até lá, responda com andon answer.
+incident-settings = As configurações em { $host } não podem ser usadas, então as antigas continuam valendo: { $fault }
 incident-damaged = Há um cartão danificado, e ninguém será lembrado dele: { $fault }
 no-route = não tem canal; execute andon pair { $person }
 setup-unreachable = Ninguém será avisado quando um cartão esperar por { $person }: não há canal configurado. Defina TELEGRAM_BOT_TOKEN e execute andon pair { $person }.

@@ -140,6 +140,7 @@ incident-person = Não é possível contactar { $person }: { $cause }. As mensag
 incident-subscription = A subscrição { $id } está inacessível: { $cause }. As mensagens ficam guardadas; veja andon notify-list.
 incident-rival = Outro programa está a ler este bot do Telegram, pelo que o Andon deixou de o ler e não vê respostas nem toques. Responda com andon answer, dê ao Andon um bot próprio e reinicie-o.
 incident-polling = Não é possível ler as respostas no Telegram: { $cause }. Até lá, responda com andon answer.
+incident-settings = As definições em { $host } não podem ser usadas, pelo que as antigas continuam em vigor: { $fault }
 incident-damaged = Há um cartão danificado, e ninguém será lembrado dele: { $fault }
 no-route = não tem canal; execute andon pair { $person }
 setup-unreachable = Ninguém será avisado quando um cartão esperar por { $person }: não há canal configurado. Defina TELEGRAM_BOT_TOKEN e execute andon pair { $person }.

@@ -25,6 +25,7 @@ use crate::{Protection, protection};
 const INHERITED: &[&str] = &["HOME", "LANG", "LANGUAGE", "LC_*", "TZ"];
 
 /// The machine on which a lane runs.
+#[derive(Clone)]
 pub(crate) struct Host {
     /// The folder of the settings, and of the workspaces.
     pub home: PathBuf,
@@ -36,7 +37,13 @@ pub(crate) struct Host {
 impl Host {
     pub fn new(home: PathBuf, settings: &Settings) -> Result<Self> {
         let program = std::env::current_exe().trying("find this program")?;
-        Ok(Self { home, program, protection: protection(settings) })
+        Ok(Self { home, program, protection: protect(settings) })
+    }
+
+    /// Tries the system again only if it must: this program may have been replaced since it started.
+    pub fn with_settings(&self, settings: &Settings) -> Self {
+        let is_same = settings.kanban.isolate_workers == (self.protection != Protection::SwitchedOff);
+        Self { protection: if is_same { self.protection } else { protect(settings) }, ..self.clone() }
     }
 
     /// A keeper that has yet to be told its program and the program's arguments.
@@ -53,6 +60,14 @@ impl Host {
             .env("PATH", search_path(folder.path())?);
         Ok(Keeper { command, folder, input: String::new(), longest_line: 64 * 1024 })
     }
+}
+
+fn protect(settings: &Settings) -> Protection {
+    let protection = protection(settings);
+    if !protection.hides_store() {
+        crate::isolation::guard_memory();
+    }
+    protection
 }
 
 pub(crate) struct Keeper {

@@ -6,6 +6,9 @@ pub mod openapi;
 pub mod shapes;
 mod stream;
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use andon_client::wire;
 use andon_core::authority::Credential;
 use andon_core::error::Attempt;
@@ -31,14 +34,21 @@ struct App {
     stop: CancellationToken,
 }
 
-/// Serves until `stop`. On loopback, `hosts` are the names other than loopback's own that requests may use.
+pub struct Options {
+    /// On loopback, the names other than loopback's own that requests may use.
+    pub hosts: Vec<String>,
+    /// The file that the store's settings follow.
+    pub settings_file: PathBuf,
+}
+
+/// Serves until `stop`.
 pub async fn serve(
     listener: TcpListener,
     store: Store,
-    hosts: Vec<String>,
+    options: Options,
     stop: CancellationToken,
 ) -> Result<()> {
-    let guard = guard::Guard::new(listener.local_addr().trying("listen")?, hosts);
+    let guard = guard::Guard::new(listener.local_addr().trying("listen")?, options.hosts);
     let router = Router::new()
         .route("/api/openapi.json", get(describe))
         .route("/api/board/events", get(stream::events))
@@ -49,7 +59,13 @@ pub async fn serve(
         .route("/healthz", get(health))
         .with_state(App { store, stop: stop.clone() });
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    axum::serve(listener, router).with_graceful_shutdown(stop.cancelled_owned()).await.trying("serve")
+    let server = axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+    // A client that never finishes its request must not keep the server from exiting.
+    let patience = async {
+        stop.cancelled().await;
+        tokio::time::sleep(Duration::from_secs(5)).await;
+    };
+    tokio::select! { served = server => served.trying("serve"), () = patience => Ok(()) }
 }
 
 fn credential(headers: &HeaderMap) -> Result<Credential> {

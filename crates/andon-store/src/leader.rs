@@ -22,12 +22,16 @@ impl Store {
             let sql = "UPDATE leader SET holder = $1, term = term + 1, lease_until = $2 WHERE lease_until <= $3 RETURNING term";
             let term = tx.value(sql, params![holder, tx.now + LEASE, tx.now])?.map(Term);
             if term.is_some() {
-                watches::review_all(tx)?;
-                outbox::retry_long_waits(tx)?;
+                review(tx)?;
             }
             Ok(term)
         })
         .await
+    }
+
+    /// Sets every due time afresh, as new settings call for.
+    pub async fn review(&self, term: Term) -> Result<()> {
+        self.lead(term, review).await
     }
 
     /// Renews the lease and acts on every deadline that is due. Gives the time of the pass.
@@ -89,6 +93,12 @@ impl Store {
         })
         .await
     }
+}
+
+fn review(tx: &Tx) -> Result<()> {
+    tx.announce();
+    watches::review_all(tx)?;
+    outbox::retry_long_waits(tx)
 }
 
 fn check_watches(tx: &Tx, by: Time) -> Result<bool> {

@@ -74,8 +74,25 @@ impl Store {
         self.write(ops::roster::enrol).await
     }
 
-    pub fn settings(&self) -> &Settings {
-        &self.0.pool.settings
+    /// The settings as they are now.
+    pub fn settings(&self) -> Arc<Settings> {
+        self.0.pool.settings()
+    }
+
+    /// Fires once new settings apply, and the people and agents that they name are on the roster.
+    pub fn settings_changes(&self) -> watch::Receiver<Arc<Settings>> {
+        self.0.pool.settings.subscribe()
+    }
+
+    /// Goes over to other settings, unless the roster refuses their people or agents.
+    pub async fn apply_settings(&self, settings: Settings) -> Result<()> {
+        let settings = Arc::new(settings);
+        let new = settings.clone();
+        self.write(move |tx| ops::roster::enrol(&tx.with_settings(&new))).await?;
+        self.0.pool.settings.send_replace(settings);
+        // A claim that waits may fit under a new limit.
+        self.0.pool.changed.send_replace(());
+        Ok(())
     }
 
     pub async fn call<O: Operation>(&self, credential: &Credential, operation: O) -> Result<O::Reply> {

@@ -24,7 +24,7 @@ pub enum Clock {
 
 pub(crate) struct Pool {
     pub location: Location,
-    pub settings: Settings,
+    pub settings: watch::Sender<Arc<Settings>>,
     pub readers: Semaphore,
     pub changed: watch::Sender<()>,
     clock: Clock,
@@ -36,6 +36,7 @@ impl Pool {
         let db = location.connect(create)?;
         migrations::apply(&db, &location, create)?;
         let (readers, changed) = (Semaphore::new(READERS), watch::Sender::new(()));
+        let settings = watch::Sender::new(Arc::new(settings));
         Ok(Self { location, settings, readers, changed, clock, idle: Mutex::new(vec![db]) })
     }
 
@@ -55,11 +56,15 @@ impl Pool {
 
     pub fn read<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {
         let (db, now) = self.begin(None, false)?;
-        let result = work(&Tx::new(&db, now, &self.settings, &Effects::default()));
+        let result = work(&Tx::new(&db, now, &self.settings(), &Effects::default()));
         if db.batch("ROLLBACK").is_ok() {
             self.idle().push(db);
         }
         result
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.settings.borrow().clone()
     }
 
     fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Db>> {

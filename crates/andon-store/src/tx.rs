@@ -52,6 +52,10 @@ impl<'a> Tx<'a> {
         Self { actor: Some(member), ..*self }
     }
 
+    pub fn with_settings(&self, settings: &'a Settings) -> Self {
+        Self { settings, ..*self }
+    }
+
     pub fn as_board(&self) -> Self {
         Self { actor: None, ..*self }
     }
@@ -193,7 +197,7 @@ impl<'a> Tx<'a> {
             return Err(Error::not_found(format!(
                 "\"{wanted}\" is in andon.toml, but not yet on the roster"
             ))
-            .hint("Run `andon init`, or restart `andon serve`."));
+            .hint("Run `andon init`, or start `andon serve`."));
         }
         Err(Error::unknown("member", name, self.roster()?.iter().map(|member| &member.name))
             .hint("`andon member add` adds one."))

@@ -61,10 +61,10 @@ impl Drop for Writer {
 
 fn commit(pool: &Pool, db: Option<Db>, batch: &mut [Box<dyn Job>]) -> Result<Db> {
     let (db, now) = pool.begin(db, true)?;
-    let mut announce = false;
+    let (settings, mut announce) = (pool.settings(), false);
     for job in batch {
         let effects = Effects::default();
-        let tx = Tx::new(&db, now, &pool.settings, &effects);
+        let tx = Tx::new(&db, now, &settings, &effects);
         db.execute("SAVEPOINT request", &[])?;
         if let Err(refusal) = job.run(&tx) {
             // SQLite rolls everything back by itself on some errors, such as a full disk.

@@ -4,6 +4,7 @@ use andon_core::notice::{Incident, Recipient};
 use andon_core::{Result, Time, say};
 
 use super::outbox::{self, Kind};
+use crate::Store;
 use crate::tx::Tx;
 
 /// The outcomes that the host pays for, as the index `runs_ended_by_hosts` lists them.
@@ -81,4 +82,18 @@ pub(crate) fn check_host(tx: &Tx, error: &str) -> Result<()> {
         open(tx, "host", message, Some(tx.now + rules.alert_window))?;
     }
     Ok(())
+}
+
+impl Store {
+    /// Opens the incident of a cause that any process may find or, with no message, closes it.
+    pub async fn set_incident(&self, cause: String, message: Option<String>) -> Result<()> {
+        self.write(move |tx| {
+            let Some(message) = message else { return close(tx, &cause) };
+            let sql = format!("UPDATE incidents SET message = $3 WHERE {IS_OPEN} AND cause = $2");
+            tx.execute(&sql, params![tx.now, cause, message])?;
+            tx.announce();
+            open(tx, &cause, message, None).map(drop)
+        })
+        .await
+    }
 }

@@ -22,6 +22,10 @@ pub(super) fn beat(tx: &Tx, caller: &Caller, request: LaneBeat) -> Result<Okay> 
             .hint("Give the lane that agent's token, or one with the dispatch capability."));
     }
     let agents = Vec::from_iter(agents.into_iter().map(|agent| agent.name));
+    let sql = "SELECT agents FROM lanes WHERE name = $1 AND member = $2";
+    if tx.value::<Vec<String>>(sql, params![request.name, caller.name()])?.unwrap_or_default() != agents {
+        tx.announce();
+    }
     // A lane that was killed stays in view for an hour.
     let sql = "DELETE FROM lanes WHERE (name = $1 AND member = $2) OR seen_at < $3";
     tx.execute(sql, params![request.name, caller.name(), tx.now - Period::hours(1)])?;

@@ -97,7 +97,7 @@ impl World {
 
     /// The same store and clock through connections of its own, as another process has them.
     pub fn another_process(&self) -> Self {
-        Self::open(self.database.clone(), self.store.settings().clone(), self.clock.clone())
+        Self::open(self.database.clone(), (*self.store.settings()).clone(), self.clock.clone())
     }
 
     fn open(database: Arc<Database>, settings: Settings, clock: Arc<AtomicI64>) -> Self {

@@ -1,0 +1,67 @@
+//! What the commands that keep running share.
+
+pub mod logging;
+pub mod settings;
+
+use andon_core::Result;
+use andon_core::error::Attempt;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+/// The tasks of one process. When one ends, the others wind down too.
+pub struct Parts {
+    stop: CancellationToken,
+    tasks: JoinSet<Result<()>>,
+}
+
+impl Parts {
+    pub fn new(stop: CancellationToken) -> Self {
+        Self { stop, tasks: JoinSet::new() }
+    }
+
+    /// Starts a part that watches the stop token, and is waited for while it winds down.
+    pub fn add(&mut self, part: impl Future<Output = Result<()>> + Send + 'static) {
+        let stop_the_rest = self.stop.clone().drop_guard();
+        self.tasks.spawn(async move {
+            let _stop_the_rest = stop_the_rest;
+            part.await
+        });
+    }
+
+    /// Starts an endless part, which is dropped at the stop.
+    pub fn add_chore(&mut self, chore: impl Future<Output = ()> + Send + 'static) {
+        let chore = self.stop.clone().run_until_cancelled_owned(chore);
+        self.add(async move {
+            chore.await;
+            Ok(())
+        });
+    }
+
+    /// Waits for them all, and gives the first failure.
+    pub async fn finish(mut self) -> Result<()> {
+        let mut result = Ok(());
+        while let Some(ended) = self.tasks.join_next().await {
+            result = result.and(ended.trying("keep serving").flatten());
+        }
+        result
+    }
+}
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// A label for people. Nothing ever judges a process by it.
+pub fn process_name() -> String {
+    format!("{}:{}", host_name(), std::process::id())
+}
+
+pub fn stop_on_signal() -> Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let (mut signal, stop) = (signal(kind).trying("catch signals")?, stop.clone());
+        tokio::spawn(async move { signal.recv().await.map(|()| stop.cancel()) });
+    }
+    Ok(stop)
+}
