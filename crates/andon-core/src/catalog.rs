@@ -41,11 +41,8 @@ impl Language {
 
     /// Prefer the [`say!`] macro, whose ids a test checks against the catalogs.
     pub fn say(self, id: &str, arguments: &FluentArgs) -> String {
-        let bundle = self.bundle();
-        match bundle.get_message(id).and_then(|message| message.value()) {
-            Some(pattern) => bundle.format_pattern(pattern, Some(arguments), &mut Vec::new()).into_owned(),
-            None => id.to_owned(),
-        }
+        static MESSAGES: Catalog = Catalog::new(Language::source);
+        MESSAGES.say(self, id, arguments).unwrap_or_else(|| id.to_owned())
     }
 
     /// A length of time in its largest unit, in words.
@@ -58,16 +55,32 @@ impl Language {
             _ => say!(self, "moments"),
         }
     }
+}
 
-    fn bundle(self) -> &'static FluentBundle<FluentResource> {
-        static BUNDLES: [OnceLock<FluentBundle<FluentResource>>; Language::ALL.len()] =
-            [const { OnceLock::new() }; _];
-        BUNDLES[self as usize].get_or_init(|| {
-            let mut bundle = FluentBundle::new_concurrent(self.as_str().parse().into_iter().collect());
+/// One file of sentences for each language, parsed when it is first needed.
+pub struct Catalog {
+    source: fn(Language) -> &'static str,
+    bundles: [OnceLock<FluentBundle<FluentResource>>; Language::ALL.len()],
+}
+
+impl Catalog {
+    pub const fn new(source: fn(Language) -> &'static str) -> Self {
+        Self { source, bundles: [const { OnceLock::new() }; _] }
+    }
+
+    pub fn say(&self, language: Language, id: &str, arguments: &FluentArgs) -> Option<String> {
+        let bundle = self.bundle(language);
+        let pattern = bundle.get_message(id)?.value()?;
+        Some(bundle.format_pattern(pattern, Some(arguments), &mut Vec::new()).into_owned())
+    }
+
+    fn bundle(&self, language: Language) -> &FluentBundle<FluentResource> {
+        self.bundles[language as usize].get_or_init(|| {
+            let mut bundle = FluentBundle::new_concurrent(language.as_str().parse().into_iter().collect());
             // Isolation marks would end up inside the commands that people copy.
             bundle.set_use_isolating(false);
-            let resource =
-                FluentResource::try_new(self.source().to_owned()).expect("a test parses every catalog");
+            let resource = FluentResource::try_new((self.source)(language).to_owned())
+                .expect("a test parses every catalog");
             bundle.add_resource_overriding(resource);
             bundle
         })

@@ -1,6 +1,7 @@
 //! `andon.toml`. Every key is optional, and a key that Andon doesn't know is an error.
 
 mod agents;
+pub mod keys;
 mod people;
 
 use std::collections::BTreeMap;
