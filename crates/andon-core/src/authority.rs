@@ -12,6 +12,11 @@ pub enum Credential {
     /// Access to the store itself, as the default owner or as the named member.
     Local(Option<String>),
     Token(String),
+    /// A browser that has signed in. Without its key it may only read.
+    Session {
+        cookie: String,
+        key: Option<String>,
+    },
 }
 
 /// The member behind a request.

@@ -193,6 +193,11 @@ pub struct Card {
     /// Goes up with every change, so that an edit can refuse to overwrite another.
     pub version: i64,
     pub status_since: Time,
+    /// How long it waited before `status_since`, in a queue and on a person.
+    #[serde(skip)]
+    pub queued_ms: i64,
+    #[serde(skip)]
+    pub on_a_person_ms: i64,
     pub created_at: Time,
     pub started_at: Option<Time>,
     pub completed_at: Option<Time>,

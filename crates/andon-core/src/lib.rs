@@ -29,6 +29,7 @@ pub mod review;
 pub mod routine;
 pub mod run;
 pub mod settings;
+pub mod stretch;
 pub mod text;
 pub mod time;
 

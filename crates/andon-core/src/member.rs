@@ -59,4 +59,6 @@ pub struct Token {
     pub created_at: Time,
     pub last_seen_at: Option<Time>,
     pub revoked_at: Option<Time>,
+    /// Only a browser's session has an end.
+    pub expires_at: Option<Time>,
 }

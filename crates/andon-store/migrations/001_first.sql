@@ -12,9 +12,11 @@ CREATE TABLE leader (
     -- The user name of the last leader's Telegram bot: null if it had none, empty until it is known.
     bot TEXT,
     -- The last way by which Telegram was reached.
-    telegram_path TEXT
+    telegram_path TEXT,
+    -- Where the page was last served.
+    page TEXT
 );
-INSERT INTO leader VALUES (NULL, 0, 0, NULL, NULL, NULL);
+INSERT INTO leader (term, lease_until) VALUES (0, 0);
 
 CREATE TABLE members (
     name TEXT PRIMARY KEY,
@@ -36,7 +38,17 @@ CREATE TABLE tokens (
     created_at BIGINT NOT NULL,
     last_seen_at BIGINT,
     revoked_at BIGINT,
-    hash TEXT NOT NULL UNIQUE
+    hash TEXT NOT NULL UNIQUE,
+    -- Only a browser's session has these.
+    key_hash TEXT,
+    expires_at BIGINT
+);
+
+-- The sign-in links that have not been used.
+CREATE TABLE invitations (
+    hash TEXT PRIMARY KEY,
+    person TEXT NOT NULL REFERENCES members,
+    expires_at BIGINT NOT NULL
 );
 
 CREATE TABLE lanes (
@@ -119,6 +131,8 @@ CREATE TABLE cards (
     archived_from TEXT,
     version BIGINT NOT NULL,
     status_since BIGINT NOT NULL,
+    queued_ms BIGINT NOT NULL DEFAULT 0,
+    on_a_person_ms BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL,
     started_at BIGINT,
     completed_at BIGINT,
@@ -131,6 +145,7 @@ CREATE TABLE cards (
 );
 CREATE INDEX cards_by_status ON cards (status, place, board_slug);
 CREATE INDEX cards_by_assignee ON cards (status, assignee, place, board_slug);
+CREATE INDEX cards_by_ending ON cards (status, status_since, board_slug, assignee) WHERE status IN ('done', 'archived');
 CREATE INDEX cards_by_key ON cards (idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX cards_by_root ON cards (root) WHERE root IS NOT NULL;
 CREATE INDEX unapproved_gates ON cards (seq) WHERE gate = 1 AND completed_at IS NULL;

@@ -2,7 +2,7 @@
 
 use andon_core::authority::{Caller, Credential, RunScope};
 use andon_core::member::{Member, Standing, Token};
-use andon_core::request::Route;
+use andon_core::request::{Effect, Route};
 use andon_core::run::Run;
 use andon_core::{Error, Period, Result};
 
@@ -29,6 +29,9 @@ pub(crate) fn identify(tx: &Tx, credential: &Credential, route: Route) -> Result
             }
             None => by_member_token(tx, token).map(|(member, stamp)| (member, None, stamp))?,
         },
+        Credential::Session { cookie, key } => {
+            by_session(tx, cookie, key.as_deref(), route).map(|(member, stamp)| (member, None, stamp))?
+        }
     };
     if member.status == Standing::Retired {
         return Err(Error::unauthenticated(format!("{} is retired", member.name))
@@ -41,8 +44,24 @@ pub(crate) fn identify(tx: &Tx, credential: &Credential, route: Route) -> Result
 
 fn by_member_token(tx: &Tx, token: &str) -> Result<(Member, Option<i64>)> {
     let token: Token = tx
-        .one("WHERE hash = $1 AND revoked_at IS NULL", params![secret::hash(token)])?
+        .one("WHERE hash = $1 AND revoked_at IS NULL AND key_hash IS NULL", params![secret::hash(token)])?
         .ok_or_else(bad_token)?;
+    holder(tx, &token)
+}
+
+fn by_session(tx: &Tx, cookie: &str, key: Option<&str>, route: Route) -> Result<(Member, Option<i64>)> {
+    let live = "WHERE hash = $1 AND revoked_at IS NULL AND expires_at > $2";
+    let may_pass = |(key_hash, _): &(String, _)| {
+        route.effect() == Effect::Read || key.is_some_and(|key| secret::hash(key) == *key_hash)
+    };
+    let found = tx.all_with::<Token, String>("key_hash", live, params![secret::hash(cookie), tx.now])?;
+    let (_, token) = found.into_iter().find(may_pass).ok_or_else(|| {
+        Error::unauthenticated("this browser is not signed in").hint("`andon open` makes a sign-in link.")
+    })?;
+    holder(tx, &token?)
+}
+
+fn holder(tx: &Tx, token: &Token) -> Result<(Member, Option<i64>)> {
     let is_due = token.last_seen_at.is_none_or(|at| tx.now - at >= STAMP_EVERY);
     Ok((tx.member(&token.agent_name)?, is_due.then_some(token.id)))
 }

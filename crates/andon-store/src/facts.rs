@@ -1,5 +1,7 @@
 //! Gathers the facts that the core's one evaluation looks at.
 
+use std::collections::HashMap;
+
 use andon_core::Result;
 use andon_core::ask::Ask;
 use andon_core::card::{Card, LinkedCard, Status};
@@ -8,7 +10,7 @@ use andon_core::fleet::{Fleet, Slot};
 use andon_core::ladder::Watch;
 use andon_core::run::Run;
 
-use crate::db::Stored;
+use crate::db::{Query, Stored};
 use crate::leader;
 use crate::tx::Tx;
 
@@ -39,6 +41,47 @@ impl Case {
             run,
             card,
         })
+    }
+
+    /// The same for a few hundred cards, in as few queries as for one.
+    pub fn load_all(tx: &Tx, cards: Vec<Card>) -> Result<Vec<Self>> {
+        let among = |column: &str| {
+            let mut query = Query::default();
+            query.one_of(column, cards.iter().filter(|card| card.status.is_open()).map(|card| &card.id));
+            query
+        };
+        let (own, children) = (among("card_id"), among("child"));
+        let (asks, _) = tx.all_sound(&format!("{own} AND closed_at IS NULL"), &own.params)?;
+        let (runs, _) = tx.all_sound(&format!("{own} AND finished_at IS NULL"), &own.params)?;
+        let watches = tx.all(&own.to_string(), &own.params)?;
+        let links = format!("JOIN links ON links.parent = cards.id {children} AND {HOLDS_CHILD}");
+        Self::join(cards, asks, runs, watches, tx.all_with("child", &links, &children.params)?)
+    }
+
+    /// Gives each card its own of these facts.
+    pub fn join(
+        cards: Vec<Card>,
+        asks: Vec<Ask>,
+        runs: Vec<Run>,
+        watches: Vec<Watch>,
+        links: Vec<(String, Result<LinkedCard>)>,
+    ) -> Result<Vec<Self>> {
+        let mut asks: HashMap<_, _> = asks.into_iter().map(|ask| (ask.card_id.clone(), ask)).collect();
+        let mut runs: HashMap<_, _> = runs.into_iter().map(|run| (run.card_id.clone(), run)).collect();
+        let mut watches: HashMap<_, _> =
+            watches.into_iter().map(|watch| (watch.card_id.clone(), watch)).collect();
+        let mut parents: HashMap<String, Vec<LinkedCard>> = HashMap::new();
+        for (child, parent) in links {
+            parents.entry(child).or_default().push(parent?);
+        }
+        let case = |card: Card| Self {
+            parents: parents.remove(&card.id).unwrap_or_default(),
+            ask: asks.remove(&card.id),
+            run: runs.remove(&card.id),
+            watch: watches.remove(&card.id),
+            card,
+        };
+        Ok(cards.into_iter().map(case).collect())
     }
 
     pub fn facts<'a>(&'a self, tx: &Tx<'a>, fleet: &'a Fleet) -> Facts<'a> {

@@ -18,6 +18,7 @@ mod owners;
 mod pool;
 mod records;
 mod secret;
+mod sessions;
 mod tx;
 mod writer;
 
@@ -31,6 +32,7 @@ use andon_core::{Error, Result, Time};
 pub use db::Location;
 pub use leader::Term;
 pub use pool::Clock;
+pub use sessions::{SESSION_LASTS, SignedIn};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 

@@ -19,7 +19,8 @@ record!(Card in "cards" [id]
     feature_slug, kind, work_type, needs, ship_now, gate, options, on_reject, draft, step, review, reviewer,
     builders, resources, root, filed_from, ask_scope, repo, graph, node, rounds, session_id, skills, model, goal,
     workdir, branch, worktree, outputs, check, idempotency_key, scheduled_for, retry_at, held_by, block_kind, block_reason, result, failures,
-    failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, created_at,
+    failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, queued_ms,
+    on_a_person_ms, created_at,
     started_at, completed_at, updated_at);
 
 record!(LinkedCard in "cards" [id] title, status);
@@ -43,7 +44,7 @@ record!(Verification in "verifications" [id]
 record!(Member in "members" [name]
     human, description, team, lead, capabilities, runtime, status, asked_at, created_at);
 
-record!(Token in "tokens" [id] agent_name, label, created_at, last_seen_at, revoked_at);
+record!(Token in "tokens" [id] agent_name, label, created_at, last_seen_at, revoked_at, expires_at);
 
 record!(Lane in "lanes" [name] agents, seen_at);
 

@@ -1,13 +1,15 @@
 //! The one evaluation: why is this card not running?
 //!
-//! [`causes`] decides, and claiming, `explain` and `status` all use it. `wording` turns a cause
-//! into the [`Condition`] that people read. Every open card has a live lease or at least one cause.
+//! [`causes`] decides, and claiming, `explain` and `status` all use it. `wording` and `remedy`
+//! turn a cause into the [`Condition`] that people read. Every open card has a live lease or at least one cause.
 
 mod alerts;
 mod queue;
+mod remedy;
 mod wording;
 
 pub use alerts::{Alert, alert};
+pub use remedy::Remedy;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -64,6 +66,9 @@ pub struct Condition {
     pub message: String,
     /// The one line that ends it.
     pub fix: String,
+    /// What `fix` says. It does not travel: only the page, which is beside the store, has use for it.
+    #[serde(skip)]
+    pub remedy: Remedy,
     /// Whether it lasts until a person acts.
     pub stuck: bool,
     /// For a dependency, the card at the root of the chain.
@@ -285,13 +290,15 @@ impl Cause<'_> {
             Self::ResourceHeld(_, holders) => holders.first().map_or(&card.owner, |slot| &slot.agent),
             _ => &card.owner,
         };
+        let remedy = remedy::of(self, facts);
         Condition {
             kind: self.kind(facts),
             since: self.since(facts),
             waiting_on: waiting_on.to_owned(),
             next_alert_at: self.next_alert(facts),
             message: wording::message(self, facts),
-            fix: wording::fix(self, facts),
+            fix: remedy.to_string(),
+            remedy,
             stuck: self.is_stuck(),
             root: match self {
                 Self::Parent(parent) => Some(parent.id.clone()),
@@ -313,13 +320,16 @@ pub fn behind(facts: &Facts, root: &Facts) -> Option<Condition> {
     let stuck = own().any(Cause::is_stuck);
     let reason = own().find(|cause| cause.is_stuck() == stuck).map(|cause| cause.condition(root));
     let agent = root.run.map_or(&root.card.owner, |run| &run.agent_name);
+    let remedy =
+        reason.as_ref().map_or(Remedy::ReadLog(root.card.id.clone()), |reason| reason.remedy.clone());
     Some(Condition {
         kind: ConditionKind::Dependency,
         since: facts.card.status_since,
         waiting_on: reason.as_ref().map_or(agent, |reason| &reason.waiting_on).clone(),
         next_alert_at: reason.as_ref().and_then(|reason| reason.next_alert_at),
         message: wording::behind(root, reason.as_ref(), agent),
-        fix: reason.map_or_else(|| format!("andon log {}", root.card.id), |reason| reason.fix),
+        fix: remedy.to_string(),
+        remedy,
         stuck,
         root: Some(root.card.id.clone()),
     })

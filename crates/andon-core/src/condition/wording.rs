@@ -1,11 +1,10 @@
-//! The sentence and the command that go with each cause.
+//! The sentence that goes with each cause.
 
 use super::{Cause, Condition, Facts};
 use crate::ask::Question;
 use crate::authority::Lack;
 use crate::budget::Scope;
-use crate::card::{BlockKind, Status};
-use crate::member::EXTERNAL;
+use crate::card::BlockKind;
 use crate::{Time, text};
 
 pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
@@ -88,60 +87,6 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
     sentence.trim_end().to_owned()
 }
 
-/// Only ids and checked names go into these commands, so they are safe to paste into a shell.
-pub(super) fn fix(cause: &Cause, facts: &Facts) -> String {
-    let Facts { card, board, settings, .. } = *facts;
-    let id = &card.id;
-    let agent = facts.agent().unwrap_or_default();
-    match cause {
-        Cause::Ask(ask) if card.gate => {
-            let approving = ask.question.options.iter().find(|choice| choice.approves == Some(true));
-            format!(
-                "andon approve {id}{}",
-                approving.map(|choice| format!(" --option {}", choice.letter)).unwrap_or_default()
-            )
-        }
-        Cause::Draft => format!("andon submit {id}"),
-        Cause::ResourceHeld(_, holders) => {
-            format!("andon reclaim {}", holders.first().map_or(id, |slot| &slot.card_id))
-        }
-        Cause::OutOfQuota(pause) => format!("andon quota --resume {}", text::shell_word(&pause.provider)),
-        Cause::Stopped(_, asking) => format!("andon explain {asking}"),
-        Cause::Unfit(_) if card.status == Status::Review => format!("andon edit {id} --reviewer AGENT"),
-        Cause::Unfit(_) if card.status == Status::Triage => format!("andon promote {id}"),
-        Cause::Ask(ask) => format!("andon answer {id} {}", sample_answer(&ask.question)),
-        Cause::RunsSpent => {
-            format!("andon edit {id} --max-runs {}", card.runs_used + settings.kanban.max_runs)
-        }
-        Cause::Breaker | Cause::Hold | Cause::ScheduledFor(_) | Cause::Parked | Cause::Retry(_) => {
-            format!("andon unblock {id}")
-        }
-        Cause::Unreleased | Cause::Triage => format!("andon promote {id}"),
-        Cause::Review => format!("andon complete {id}"),
-        Cause::Parent(parent) => format!("andon explain {}", parent.id),
-        Cause::CancelledParent(parent) => format!("andon unlink {id} --after {}", parent.id),
-        Cause::Unassigned | Cause::Unfit(_) => format!("andon assign {id} AGENT"),
-        Cause::Paused => format!("andon member resume {agent}"),
-        Cause::NoLane(member)
-            if settings.agents.get(&*member.name).is_some_and(|known| known.runtime() != EXTERNAL) =>
-        {
-            "andon serve".to_owned()
-        }
-        Cause::NoLane(_) if card.is_checked() => format!("andon release {id} --to AGENT"),
-        Cause::Queued if card.is_checked() => format!("andon dispatch --board {}", board.slug),
-        Cause::NoLane(_) | Cause::Queued => format!("andon claim --agent {agent} --task {id}"),
-        Cause::Stopping => format!("andon log {id}"),
-        Cause::FleetFull | Cause::AgentFull(_) | Cause::PlannersBusy => {
-            format!("andon edit {id} --priority {}", card.priority + 1)
-        }
-        Cause::WorkdirHeld(slot) => format!("andon reclaim {}", slot.card_id),
-        Cause::LeaseExpired(_) => format!("andon reclaim {id}"),
-        Cause::Suspended if board.archived => format!("andon boards unarchive {}", board.slug),
-        Cause::Suspended => format!("andon board-status {} active", board.slug),
-        Cause::NoCoordinator { .. } => "andon serve".to_owned(),
-    }
-}
-
 pub(super) fn behind(root: &Facts, reason: Option<&Condition>, agent: &str) -> String {
     let language = root.settings.language;
     let reason =
@@ -155,14 +100,6 @@ fn need(question: &Question) -> String {
     match options.collect::<Vec<_>>() {
         options if options.is_empty() => brief(&question.need),
         options => format!("{} ({})", brief(&question.need), options.join("; ")),
-    }
-}
-
-fn sample_answer(question: &Question) -> String {
-    match (question.options.first(), question.reply_words.first()) {
-        (Some(choice), _) => choice.letter.clone(),
-        (None, Some(word)) => word.clone(),
-        (None, None) => "\"<your answer>\"".to_owned(),
     }
 }
 

@@ -11,6 +11,7 @@ mod import;
 mod money;
 mod moves;
 mod notify;
+mod page;
 mod plans;
 mod roster;
 mod runs;
@@ -24,6 +25,7 @@ pub use import::*;
 pub use money::*;
 pub use moves::*;
 pub use notify::*;
+pub use page::*;
 pub use plans::*;
 pub use roster::*;
 pub use runs::*;
@@ -99,6 +101,13 @@ operations! {
     Write  "/pauses/{provider}/resume"     ResumeProvider -> Okay;
     Read   "/events/page"                  ListEvents -> EventList;
     Read   "/verifications"                ListVerifications -> VerificationList;
+
+    Read   "/me"                           WhoAmI -> Identity;
+    Create "/invitations"                  Invite -> Invitation;
+    Read   "/columns"                      ListColumns -> ColumnList;
+    Read   "/activity"                     GetActivity -> Activity;
+    Read   "/flows"                        ListFlows -> FlowList;
+    Read   "/cards/{id}/flow"              GetFlow -> Flow;
 
     Read   "/members"                      ListMembers -> MemberList;
     Create "/members"                      AddMember -> MemberReply;

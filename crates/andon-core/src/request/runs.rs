@@ -123,7 +123,7 @@ requests! {
     /// Read what a card's workers printed.
     pub struct ReadLog {
         pub id: String,
-        /// Start at this byte, such as the `offset` of an earlier reply.
+        /// Start at this byte, such as the `offset` of an earlier reply. A negative one counts from the end.
         pub offset: i64,
     }
 }

@@ -58,7 +58,7 @@ impl Seat {
     pub async fn at_store(store: Store, credential: Credential) -> Result<Self> {
         let token = match &credential {
             Credential::Token(token) => Some(token.clone()),
-            Credential::Local(_) => None,
+            Credential::Local(_) | Credential::Session { .. } => None,
         };
         let client = Client::local(store.clone(), credential);
         match Self::take(client.clone(), token.as_deref()).await {

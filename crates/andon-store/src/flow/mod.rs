@@ -13,6 +13,7 @@ use andon_core::ask::{Ask, Question};
 use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::EventKind;
 use andon_core::run::Purpose;
+use andon_core::stretch::TimeSpent;
 use andon_core::{Error, Result, Time};
 use serde_json::json;
 
@@ -177,7 +178,8 @@ fn set_status(tx: &Tx, card: &mut Stored<Card>, status: Status) -> Result<()> {
     // An agent that shuffles a waiting card does not restart the clock by which its owner is told.
     let waits = |status: Status| status.is_open() && status != Status::Running;
     if !(waits(card.stored().status) && waits(status) && tx.by_person()? == Some(false)) {
-        card.status_since = tx.now;
+        let spent = TimeSpent::waiting(card.stored(), tx.now, tx.settings);
+        (card.queued_ms, card.on_a_person_ms, card.status_since) = (spent.queued, spent.on_a_person, tx.now);
     }
     card.status = status;
     tx.save(card)?;

@@ -37,13 +37,19 @@ pub(super) fn on_boards(tx: &Tx, caller: &Caller, column: &str, board: Option<&s
     Ok(query)
 }
 
-fn filters(tx: &Tx, caller: &Caller, request: &ListCards) -> Result<Query> {
-    let mut statuses: Vec<Status> = match &request.status {
+/// The statuses in a comma list, in the order of the columns.
+pub(super) fn statuses(list: Option<&str>) -> Result<Vec<Status>> {
+    let mut statuses: Vec<Status> = match list {
         Some(list) => comma_list(list).map(str::parse).collect::<Result<_>>()?,
         None => Status::open().chain([Status::Done]).collect(),
     };
     statuses.sort();
     statuses.dedup();
+    Ok(statuses)
+}
+
+pub(super) fn filters(tx: &Tx, caller: &Caller, request: &ListCards) -> Result<Query> {
+    let statuses = statuses(request.status.as_deref())?;
     limits::within("done_days", request.done_days, 0, 36_500)?;
     let done_since =
         Some(request.done_days.unwrap_or(7)).filter(|days| *days > 0).map(|days| tx.now - Period::days(days));

@@ -19,8 +19,7 @@ pub(super) fn append(tx: &Tx, card_id: &str, output: &str) -> Result<()> {
         return Ok(());
     }
     let limit = tx.settings.kanban.worker_log_rotate_bytes;
-    let mut end =
-        tx.value("SELECT max(ends_at) FROM logs WHERE card_id = $1", params![card_id])?.unwrap_or(0_i64);
+    let mut end = end(tx, card_id)?;
     let output = storable(output);
     let mut rest = text::tail(&output, limit as usize);
     while !rest.is_empty() {
@@ -33,8 +32,13 @@ pub(super) fn append(tx: &Tx, card_id: &str, output: &str) -> Result<()> {
         .map(drop)
 }
 
+fn end(tx: &Tx, card_id: &str) -> Result<i64> {
+    Ok(tx.value("SELECT max(ends_at) FROM logs WHERE card_id = $1", params![card_id])?.unwrap_or(0))
+}
+
 pub(super) fn read(tx: &Tx, caller: &Caller, request: ReadLog) -> Result<Log> {
-    let (card, from) = (tx.card(caller, &request.id)?, request.offset.max(0));
+    let card = tx.card(caller, &request.id)?;
+    let from = if request.offset < 0 { (end(tx, &card.id)? + request.offset).max(0) } else { request.offset };
     let sql = "SELECT ends_at, piece FROM logs WHERE card_id = $1 AND ends_at > $2 ORDER BY ends_at";
     let pieces: Vec<(i64, String)> = tx.query(sql, params![card.id, from])?;
     let offset = pieces.last().map_or(from, |(end, _)| *end);

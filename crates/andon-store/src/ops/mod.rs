@@ -1,12 +1,14 @@
 //! One function per operation, one file per family. Each checks the caller, checks the rule,
 //! changes the rows and appends the event.
 
+mod activity;
 pub(crate) mod answer;
 mod attachments;
 mod audit;
 mod boards;
 pub(crate) mod cards;
 mod claim;
+mod columns;
 mod comments;
 pub(crate) mod context;
 mod edit;
@@ -14,6 +16,7 @@ mod events;
 mod explain;
 mod fence;
 mod finish;
+mod flows;
 mod gates;
 mod import;
 mod lanes;
@@ -117,6 +120,13 @@ handlers! {
     ResumeProvider => money::resume,
     ListEvents => events::list,
     ListVerifications => list::verifications,
+
+    WhoAmI => roster::who_am_i,
+    Invite => crate::sessions::invite,
+    ListColumns => columns::list,
+    GetActivity => activity::get,
+    ListFlows => flows::list,
+    GetFlow => flows::get,
 
     ListMembers => roster::list,
     AddMember => roster::add,

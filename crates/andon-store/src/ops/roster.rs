@@ -3,7 +3,9 @@
 use andon_core::authority::Caller;
 use andon_core::board::{BoardStatus, DEFAULT_BOARD};
 use andon_core::member::{EXTERNAL, Member, Standing};
-use andon_core::request::{AddMember, CreateBoard, EditMember, ListMembers, MemberList, MemberReply};
+use andon_core::request::{
+    AddMember, CreateBoard, EditMember, Identity, ListMembers, MemberList, MemberReply, WhoAmI,
+};
 use andon_core::settings::Name;
 use andon_core::{Error, Result, limits};
 
@@ -116,4 +118,14 @@ fn enrol_one(tx: &Tx, human: bool, edit: EditMember) -> Result<()> {
     let (named, is) = if human { ("a person", "an agent") } else { ("an agent", "a person") };
     Err(Error::conflict(format!("andon.toml names {} as {named}, but on the roster it is {is}", member.name))
         .hint("Use another name in andon.toml."))
+}
+
+pub(super) fn who_am_i(tx: &Tx, caller: &Caller, _: WhoAmI) -> Result<Identity> {
+    Ok(Identity {
+        member: caller.member.clone(),
+        is_keeper: caller.is_keeper,
+        run_id: caller.run.as_ref().map(|run| run.id),
+        at: tx.now,
+        coordinator: crate::leader::coordinator(tx)?,
+    })
 }

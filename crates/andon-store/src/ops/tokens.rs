@@ -30,6 +30,7 @@ pub(super) fn create(tx: &Tx, caller: &Caller, request: CreateToken) -> Result<N
         created_at: tx.now,
         last_seen_at: None,
         revoked_at: None,
+        expires_at: None,
     };
     Ok(NewToken { id: tx.insert_numbered(&record, vec![("hash", secret::hash(&token).to_value())])?, token })
 }
