@@ -128,6 +128,8 @@ commands! {
     Member(roster::Member),
     #[command(alias = "tokens")]
     Token(roster::Token),
+    Backup(backup::Backup),
+    Restore(backup::Restore),
     Import(import::Import),
     Mcp(mcp::Mcp),
     Kanban(kanban::Kanban),

@@ -73,6 +73,7 @@ impl Home {
     pub fn read_settings(&self, text: &str) -> Result<Settings> {
         let mut settings = Settings::parse(text).map_err(|error| error.at(self.settings_file().display()))?;
         settings.kanban.lease = lease_minutes()?.map_or(settings.kanban.lease, Period::minutes);
+        settings.backups.home = Some(self.path.clone());
         settings.system_zone = Some(&SYSTEM_ZONE);
         Ok(settings)
     }
@@ -91,7 +92,7 @@ impl Home {
         Store::init(self.location(), self.settings()?, Clock::Database).await
     }
 
-    fn create_folder(&self) -> Result<()> {
+    pub fn create_folder(&self) -> Result<()> {
         refuse_workers()?;
         DirBuilder::new()
             .recursive(true)

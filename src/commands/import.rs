@@ -39,7 +39,8 @@ pub struct Import {
 impl Import {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { path, check, board } = self;
-        let (client, boards, bar) = (session.client().await?, andon_hermes::open(&path)?, progress_bar());
+        let (client, boards, bar) =
+            (session.client().await?, andon_hermes::open(&path)?, progress_bar("cards"));
         let options = Options { board, check };
         let summaries =
             andon_hermes::import(client, &boards, &options, |progress| show(&bar, progress)).await?;
@@ -53,9 +54,10 @@ impl Import {
     }
 }
 
-fn progress_bar() -> ProgressBar {
+pub fn progress_bar(unit: &str) -> ProgressBar {
     // indicatif draws on standard error, and only if that is a terminal.
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len} cards");
+    let style =
+        ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {{human_pos}}/{{human_len}} {unit}"));
     ProgressBar::no_length()
         .with_style(style.expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)

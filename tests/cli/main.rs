@@ -5,6 +5,7 @@ mod harness;
 
 mod api;
 mod attention;
+mod backups;
 mod bad_input;
 mod commands;
 mod coordinator;

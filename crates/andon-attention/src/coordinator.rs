@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::channels::check_url;
 use crate::channels::telegram::{Bot, Discovery, Options};
 use crate::office::{Office, shrug};
-use crate::{courier, listener, panels, watchdog};
+use crate::{backups, courier, listener, panels, watchdog};
 
 /// The longest time between two passes. Each pass renews the lease.
 const RENEW_EVERY: Duration = Duration::from_secs(3);
@@ -123,6 +123,7 @@ impl Coordinator {
         let (office, passed) = (Office::new(self.store.clone(), term, bot), Notify::new());
         let chores = async {
             tokio::join!(
+                backups::run(&office),
                 courier::run(&office),
                 listener::run(&office),
                 panels::run(&office),

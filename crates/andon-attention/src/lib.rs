@@ -1,9 +1,10 @@
 //! Acts on deadlines, and reaches people.
 //!
 //! The [`coordinator`] is elected, and while it leads it runs one chore per file: the `courier`
-//! empties the outbox, the `listener` reads Telegram, `panels` keeps the pinned panels true, and the
-//! `watchdog` tells the outside that all this is alive.
+//! empties the outbox, the `listener` reads Telegram, `panels` keeps the pinned panels true, `backups`
+//! keeps the daily backups, and the `watchdog` tells the outside that all this is alive.
 
+mod backups;
 pub mod channels;
 pub mod coordinator;
 mod courier;

@@ -135,6 +135,7 @@ panel-suspended = { $count ->
 incident-host = The host ended { $count } runs within { $window }, through no fault of their cards. The last: { $error }
 incident-person = { $person } can't be reached: { $cause }. Their messages are kept, and are tried again.
 incident-subscription = Subscription { $id } can't be reached: { $cause }. Its messages are kept; see andon notify-list.
+incident-backup = The daily backup failed. It is tried again every ten minutes, and the earlier ones are kept: { $cause }
 incident-rival = Another program is polling this Telegram bot, so Andon has stopped polling and won't see replies or taps. Answer with andon answer, give Andon a bot of its own, and restart it.
 incident-polling = Replies on Telegram can't be read: { $cause }. Until that is mended, answer with andon answer.
 incident-settings = The settings on { $host } can't be used, so the old ones still apply: { $fault }

@@ -138,6 +138,7 @@ panel-suspended = { $count ->
 incident-host = O servidor interrompeu { $count } execuções em { $window }, sem culpa dos cartões. A última: { $error }
 incident-person = Não é possível falar com { $person }: { $cause }. As mensagens ficam guardadas e serão reenviadas.
 incident-subscription = A assinatura { $id } está inacessível: { $cause }. As mensagens ficam guardadas; veja andon notify-list.
+incident-backup = O backup diário falhou. Há uma nova tentativa a cada dez minutos, e os anteriores ficam guardados: { $cause }
 incident-rival = Outro programa está lendo este bot do Telegram, então o Andon parou de ler e não vê respostas nem toques. Responda com andon answer, dê ao Andon um bot próprio e reinicie-o.
 incident-polling = Não é possível ler as respostas no Telegram: { $cause }. Até lá, responda com andon answer.
 incident-settings = As configurações em { $host } não podem ser usadas, então as antigas continuam valendo: { $fault }

@@ -138,6 +138,7 @@ panel-suspended = { $count ->
 incident-host = O servidor interrompeu { $count } execuções em { $window }, sem culpa dos cartões. A última: { $error }
 incident-person = Não é possível contactar { $person }: { $cause }. As mensagens ficam guardadas e serão reenviadas.
 incident-subscription = A subscrição { $id } está inacessível: { $cause }. As mensagens ficam guardadas; veja andon notify-list.
+incident-backup = A cópia de segurança diária falhou. Há nova tentativa a cada dez minutos, e as anteriores ficam guardadas: { $cause }
 incident-rival = Outro programa está a ler este bot do Telegram, pelo que o Andon deixou de o ler e não vê respostas nem toques. Responda com andon answer, dê ao Andon um bot próprio e reinicie-o.
 incident-polling = Não é possível ler as respostas no Telegram: { $cause }. Até lá, responda com andon answer.
 incident-settings = As definições em { $host } não podem ser usadas, pelo que as antigas continuam em vigor: { $fault }

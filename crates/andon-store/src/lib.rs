@@ -8,6 +8,7 @@ mod db;
 
 mod attention;
 mod auth;
+pub mod backup;
 mod deadlines;
 mod facts;
 mod flow;

@@ -33,8 +33,9 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub fn open(location: Location, settings: Settings, clock: Clock, create: bool) -> Result<Self> {
+        location.check_place()?;
         let db = location.connect(create)?;
-        migrations::apply(&db, &location, create)?;
+        migrations::apply(&db, &location, migrations::MIGRATIONS, settings.backups.home.as_deref(), create)?;
         let (readers, changed) = (Semaphore::new(READERS), watch::Sender::new(()));
         let settings = watch::Sender::new(Arc::new(settings));
         Ok(Self { location, settings, readers, changed, clock, idle: Mutex::new(vec![db]) })

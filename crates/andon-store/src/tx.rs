@@ -140,9 +140,7 @@ impl<'a> Tx<'a> {
     }
 
     pub fn index(&self, card: &Card) -> Result<()> {
-        let words =
-            text::search_words(&format!("{} {}", card.title, card.body.as_deref().unwrap_or_default()));
-        self.execute(self.dialect().index_words, params![card.id, words.join(" ")]).map(drop)
+        index_words(self, &card.id, &card.title, card.body.as_deref())
     }
 
     /// A card, whoever is asking.
@@ -218,6 +216,11 @@ impl<'a> Tx<'a> {
         caller.may_steer(action, &card, assignee.as_ref(), self.open_ask(&card)?.is_some())?;
         Ok(card)
     }
+}
+
+pub(crate) fn index_words(db: &Db, card: &str, title: &str, body: Option<&str>) -> Result<()> {
+    let words = text::search_words(&format!("{title} {}", body.unwrap_or_default()));
+    db.execute(db.dialect().index_words, params![card, words.join(" ")]).map(drop)
 }
 
 fn no_card(id: &str) -> Error {

@@ -48,6 +48,7 @@ telegram-fallback_ips = IPv4 addresses to try when Telegram's host name leads no
 telegram-discover_ips = With no such addresses, whether to ask public DNS-over-HTTPS resolvers for some.
 watchdog-url = An outside monitor that alarms when the coordinator's pings stop.
 watchdog-every = The least time between two pings.
+backups-keep = How many daily backups of a SQLite store are kept; 0 takes none.
 people-description = What this person does, for agents to read.
 people-team = This person's team.
 people-time_zone = This person's own time zone.

@@ -46,6 +46,7 @@ telegram-fallback_ips = Endereços IPv4 a tentar quando o nome do Telegram não 
 telegram-discover_ips = Se, na falta desses endereços, são consultados servidores públicos de DNS sobre HTTPS.
 watchdog-url = Um monitor externo que dá o alarme quando o coordenador deixa de dar sinal.
 watchdog-every = O intervalo mínimo entre dois sinais.
+backups-keep = Quantos backups diários de um banco SQLite são guardados; com 0, nenhum é feito.
 people-description = O que esta pessoa faz, para os agentes lerem.
 people-team = A equipe desta pessoa.
 people-time_zone = O fuso horário desta pessoa.

@@ -46,6 +46,7 @@ telegram-fallback_ips = Endereços IPv4 a tentar quando o nome do Telegram não 
 telegram-discover_ips = Se, na falta desses endereços, são consultados servidores públicos de DNS sobre HTTPS.
 watchdog-url = Um monitor externo que dá o alarme quando o coordenador deixa de dar sinal.
 watchdog-every = O intervalo mínimo entre dois sinais.
+backups-keep = Quantas cópias de segurança diárias de uma base SQLite são guardadas; com 0 não se faz nenhuma.
 people-description = O que esta pessoa faz, para os agentes lerem.
 people-team = A equipa desta pessoa.
 people-time_zone = O fuso horário desta pessoa.

@@ -1,6 +1,7 @@
 //! `andon.toml`. Every key is optional, and a key that Andon doesn't know is an error.
 
 mod agents;
+mod backups;
 pub mod keys;
 mod people;
 
@@ -11,6 +12,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Deserializer, de};
 
 pub use self::agents::*;
+pub use self::backups::*;
 pub use self::people::*;
 use crate::catalog::Language;
 use crate::error::unreadable;
@@ -23,6 +25,7 @@ pub struct Settings {
     pub language: Language,
     /// The default is the system's.
     pub time_zone: Option<Zone>,
+    pub backups: Backups,
     pub telegram: Telegram,
     pub watchdog: Watchdog,
     pub waits: Waits,

@@ -9,6 +9,7 @@ mod record;
 #[macro_use]
 mod value;
 
+mod place;
 mod postgres;
 mod query;
 mod sqlite;
@@ -60,6 +61,11 @@ pub(crate) struct Dialect {
     /// What the words in braces in a migration stand for.
     pub schema_words: &'static [(&'static str, &'static str)],
     pub list_tables: &'static str,
+    /// Read and set the last id that `{table}` gave out in its column `{key}`. The new one is `{last}`.
+    pub last_id: &'static str,
+    pub set_last_id: &'static str,
+    /// Lets the open transaction last as long as it needs to.
+    pub take_time: &'static str,
     /// Gives a line for each fault, or "ok".
     pub check_integrity: &'static str,
     /// Indexes the card with the id `$1` under the space-separated words in `$2`.
@@ -77,6 +83,8 @@ pub(crate) trait Backend: Send {
     fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>>;
     /// Readies a database that has no tables yet.
     fn prepare_new(&self) -> Result<()>;
+    /// Keeps every other connection out until this one closes. False if one is open.
+    fn shut_others_out(&self) -> Result<bool>;
     /// Starts a transaction, and gives the database's time.
     fn begin(&self, write: bool) -> Result<Time>;
     /// Commits and, if `announce`, wakes those who listen.

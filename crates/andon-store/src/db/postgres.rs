@@ -29,6 +29,9 @@ const DIALECT: Dialect = Dialect {
         ),
     ],
     list_tables: "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
+    last_id: "SELECT pg_sequence_last_value(pg_get_serial_sequence('{table}', '{key}')::regclass)",
+    set_last_id: "SELECT setval(pg_get_serial_sequence('{table}', '{key}'), {last})",
+    take_time: "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0",
     check_integrity: "SELECT 'the index ' || indexrelid::regclass || ' is invalid' FROM pg_index WHERE NOT indisvalid",
     index_words:
         "INSERT INTO search SELECT seq, array_to_tsvector(string_to_array($2, ' ')) FROM cards WHERE id = $1
@@ -44,6 +47,8 @@ const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
     SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+/// Every connection shares this lock, so that a restore can tell that it is alone.
+const IN_USE: &str = "hashtext('andon in use'), hashtext(current_schema())";
 const MOST_STATEMENTS: usize = 512;
 
 pub(super) struct Postgres {
@@ -55,7 +60,7 @@ pub(super) struct Postgres {
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
         let postgres = Self { client: RefCell::new(Some(connect(url)?)), statements: RefCell::default() };
-        postgres.batch(SESSION)?;
+        postgres.batch(&format!("{SESSION}; SELECT pg_advisory_lock_shared({IN_USE})"))?;
         Ok(postgres)
     }
 
@@ -102,6 +107,14 @@ impl Backend for Postgres {
 
     fn prepare_new(&self) -> Result<()> {
         Ok(())
+    }
+
+    fn shut_others_out(&self) -> Result<bool> {
+        let sql = format!("SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_lock({IN_USE})");
+        self.with(|client| match client.batch_execute(&sql) {
+            Err(error) if error.code() == Some(&postgres::error::SqlState::LOCK_NOT_AVAILABLE) => Ok(false),
+            result => result.map(|()| true),
+        })
     }
 
     fn begin(&self, write: bool) -> Result<Time> {

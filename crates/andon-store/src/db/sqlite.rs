@@ -30,6 +30,10 @@ const DIALECT: Dialect = Dialect {
         ),
     ],
     list_tables: "SELECT name FROM sqlite_schema WHERE type = 'table'",
+    last_id: "SELECT seq FROM sqlite_sequence WHERE name = '{table}'",
+    set_last_id: "DELETE FROM sqlite_sequence WHERE name = '{table}';
+                  INSERT INTO sqlite_sequence VALUES ('{table}', {last})",
+    take_time: "",
     check_integrity: "PRAGMA quick_check",
     index_words: "INSERT OR REPLACE INTO search (rowid, words) VALUES ((SELECT seq FROM cards WHERE id = $1), $2)",
     search: "SELECT rowid FROM search WHERE search MATCH ?",
@@ -107,6 +111,15 @@ impl Backend for Sqlite {
         }
     }
 
+    fn shut_others_out(&self) -> Result<bool> {
+        // In WAL mode even an idle connection holds a shared lock on the file.
+        let sql = "PRAGMA busy_timeout = 2000; PRAGMA locking_mode = EXCLUSIVE; BEGIN IMMEDIATE; COMMIT";
+        match self.connection.execute_batch(sql) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(false),
+            result => self.check(result).map(|()| true),
+        }
+    }
+
     fn begin(&self, write: bool) -> Result<Time> {
         self.execute(if write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
         Ok(jiff::Timestamp::now().into())
@@ -170,7 +183,7 @@ fn explain(path: &Path, error: &rusqlite::Error) -> Error {
     match error.sqlite_error_code() {
         Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
             Error::damaged(format!("the store {path} is damaged: {error}"))
-                .hint("Andon has not changed it. Move it aside and put a backup in its place.")
+                .hint("Andon has not changed it. `andon restore --force FILE` moves it aside and puts a backup in its place; look in the folder `backups` beside it.")
         }
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             Error::unavailable(format!("the store {path} stayed locked by another program"))

@@ -7,6 +7,7 @@ mod harness;
 mod asks;
 mod attention;
 mod authority;
+mod backups;
 mod bad_input;
 mod boards;
 mod budgets;
