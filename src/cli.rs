@@ -7,10 +7,13 @@ use crate::commands::*;
 use crate::session::Session;
 
 const FIRST_STEPS: &str = "First steps:
+  andon demo                        see it work, with nothing to set up
   andon init                        make a board, and the settings that name your agents
-  andon serve                       run the agents, the coordinator and the HTTP API
+  andon serve                       run the agents, the reminders and the page
   andon create \"Title\" --to AGENT   give an agent a card
-  andon status                      see what needs you";
+  andon status                      see what needs you
+
+`andon COMMAND --help` has each command's options and an example.";
 
 /// A kanban board for fleets of AI agents, on which no card stays silently stuck.
 #[derive(Parser)]
@@ -44,6 +47,7 @@ macro_rules! commands {
 }
 
 commands! {
+    Demo(demo::Demo),
     Init(init::Init),
     #[command(alias = "daemon")]
     Serve(serve::Serve),
@@ -135,6 +139,8 @@ commands! {
     Kanban(kanban::Kanban),
     Hermes(hermes::Hermes),
     Gc(gc::Gc),
+    Completions(shell::Completions),
+    Man(shell::Man),
 }
 
 impl Command {

@@ -12,9 +12,9 @@ use andon_core::{Error, Period, Result, limits};
 use andon_store::{Clock, Location, Store};
 use jiff::tz::TimeZone;
 
-static SYSTEM_ZONE: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
+use crate::machine::Machine;
 
-const FIRST_SETTINGS: &str = include_str!("first_settings.toml");
+static SYSTEM_ZONE: LazyLock<TimeZone> = LazyLock::new(TimeZone::system);
 
 /// The first of the variables that is set and not blank.
 pub fn variable(names: &[&str]) -> Option<String> {
@@ -87,7 +87,8 @@ impl Home {
     pub async fn init(&self) -> Result<Store> {
         self.create_folder()?;
         if !self.settings_file().exists() {
-            std::fs::write(self.settings_file(), FIRST_SETTINGS).trying("write andon.toml")?;
+            let settings = Machine::survey(&self.path).first_settings();
+            std::fs::write(self.settings_file(), settings).trying("write andon.toml")?;
         }
         Store::init(self.location(), self.settings()?, Clock::Database).await
     }

@@ -3,7 +3,9 @@
 mod args;
 mod cli;
 mod commands;
+mod help;
 mod home;
+mod machine;
 mod render;
 mod service;
 mod session;
@@ -25,6 +27,10 @@ fn main() -> ExitCode {
         && verb == keeper::VERB
     {
         return keeper::keep(rest);
+    }
+    // Laying that page out takes time, which no other command should pay.
+    if arguments.iter().skip(1).all(|word| ["-h", "--help", "help"].iter().any(|help| word == help)) {
+        help::first_page().get_matches_from(&arguments);
     }
     run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
         render::complain(&error);

@@ -7,6 +7,7 @@ use andon_client::Client;
 use andon_core::Result;
 use andon_core::authority::Credential;
 use andon_core::request::{CardReply, Operation};
+use andon_core::settings::Settings;
 use andon_store::Store;
 use serde::Serialize;
 use tokio::sync::OnceCell;
@@ -39,12 +40,17 @@ impl Session {
 
     /// The environment picks the door: a server if it names one, and the store itself if not.
     pub async fn client(&self) -> Result<&Client> {
+        self.connect(|| self.home.settings()).await
+    }
+
+    /// `settings` are used only by the first call, and only at the store itself.
+    pub async fn connect(&self, settings: impl Fn() -> Result<Settings>) -> Result<&Client> {
         let token = variable(&["ANDON_TOKEN", "BOARD_TOKEN"]);
         let connect = async || match self.server_url() {
             Some(url) => Client::remote(&url, token),
             None => {
                 let member = || Credential::Local(variable(&["ANDON_AGENT", "ORG_AGENT"]));
-                let store = Store::open(self.home.location(), self.home.settings()?).await?;
+                let store = Store::open(self.home.location(), settings()?).await?;
                 Ok(Client::local(store, token.map_or_else(member, Credential::Token)))
             }
         };

@@ -19,33 +19,36 @@ pub struct Boards {
 #[derive(Subcommand)]
 enum Action {
     /// List the boards, each with its number of open cards
-    #[command(alias = "ls")]
+    #[command(alias = "ls", after_help = "Example: andon boards list --all")]
     List {
         /// Include archived boards
         #[arg(long)]
         all: bool,
     },
     /// Create a board
-    #[command(alias = "new")]
+    #[command(alias = "new", after_help = "Example: andon boards create shop --name \"Web shop\" --switch")]
     Create(NewBoard),
     /// Make a board the one that commands use when none is named
-    #[command(alias = "use")]
+    #[command(alias = "use", after_help = "Example: andon boards switch shop")]
     Switch { slug: String },
     /// Show a board [default: the current one]
-    #[command(alias = "current")]
+    #[command(alias = "current", after_help = "Example: andon boards show shop")]
     Show { slug: Option<String> },
     /// Change the name that a board is shown with. Its slug stays
+    #[command(after_help = "Example: andon boards rename shop \"Web shop\"")]
     Rename { slug: String, name: String },
     /// Let only this team see a board or, with no team, everyone
+    #[command(after_help = "Example: andon boards set-team shop web")]
     SetTeam { slug: String, team: Option<String> },
     /// Set the folder in which a board's new cards are worked on or, with no path, clear it
+    #[command(after_help = "Example: andon boards set-default-workdir shop /srv/shop")]
     SetDefaultWorkdir {
         slug: String,
         #[arg(value_parser = args::absolute)]
         path: Option<String>,
     },
     /// Hide a board and hold its cards. `unarchive` brings it back
-    #[command(aliases = ["rm", "remove", "delete"])]
+    #[command(aliases = ["rm", "remove", "delete"], after_help = "Example: andon boards archive shop")]
     Archive {
         slug: String,
         /// Delete a board that is already archived, with all its cards, for good
@@ -53,6 +56,7 @@ enum Action {
         delete: bool,
     },
     /// Bring an archived board back
+    #[command(after_help = "Example: andon boards unarchive shop")]
     Unarchive { slug: String },
 }
 

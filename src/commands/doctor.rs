@@ -1,6 +1,5 @@
 //! Checks the whole set-up.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use andon_attention::coordinator;
@@ -12,8 +11,8 @@ use clap::Args;
 use serde_json::json;
 
 use crate::home::variable;
-use crate::render;
 use crate::session::Session;
+use crate::{machine, render};
 
 /// Check the settings, the store, the coordinator, the routes and the agents, and audit the live data
 #[derive(Args)]
@@ -67,16 +66,7 @@ async fn telegram(settings: &Settings) -> Option<Result<String, String>> {
 
 fn program(home: &Path, agent: &Agent) -> Result<String, String> {
     let name = agent.command.first().map_or(agent.runtime().trim_end_matches("-code"), String::as_str);
-    let places = match name.contains('/') {
-        true => vec![home.join(name)],
-        false => std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-            .map(|folder| folder.join(name))
-            .collect(),
-    };
-    let can_run = |path: &Path| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    match places.iter().find(|path| can_run(path)) {
+    match machine::program(home, name) {
         Some(path) => Ok(format!("It runs {}.", path.display())),
         None if name == "andon" => Ok("It runs andon.".into()),
         None => Err(format!(

@@ -56,17 +56,26 @@ pub struct Dispatch {
     /// Start at most this many
     #[arg(long, value_name = "N")]
     max: Option<usize>,
+    /// Override kanban.failure_limit for these runs
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
+    failure_limit: Option<i64>,
 }
 
 impl Dispatch {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let settings = session.home.settings()?;
+        let mut settings = session.home.settings()?;
+        if let Some(limit) = self.failure_limit {
+            super::init::refuse_remote(session, "dispatch --failure-limit")?;
+            settings.kanban.failure_limit = limit;
+            session.connect(|| Ok(settings.clone())).await?;
+        }
         let most = self.max.unwrap_or(usize::MAX).min(settings.kanban.max_in_progress as usize);
         let lane = own_lane(session, &settings, &[]).await?;
         let (verb, started) = if self.dry_run {
             ("Would start", next_in_line(session, &lane, most).await?)
         } else {
             lane.announce().await?;
+            let _spinner = render::spinner("Waiting for the workers");
             ("Ran", lane.run_once(most, stop_on_signal()?).await?)
         };
         session.show(&json!({"spawned": started, "dry_run": self.dry_run}), || match started.is_empty() {

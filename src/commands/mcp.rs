@@ -16,6 +16,7 @@ use crate::session::Session;
 /// The tools always act as an agent: the one that --agent or ANDON_AGENT names, or the one whose
 /// token is in ANDON_TOKEN. With none, they act as `assistant`, which is put on the roster.
 #[derive(Args)]
+#[command(after_help = "Example: andon mcp --agent assistant")]
 pub struct Mcp {
     /// The agent to act as, on the machine that has the store
     #[arg(long, value_name = "NAME")]

@@ -115,11 +115,17 @@ pub struct Subscribe {
     platform: Platform,
     #[command(flatten)]
     route: Route,
+    /// Taken for Hermes' sake. The subscription is the caller's
+    #[arg(long = "user-id", hide = true)]
+    _user_id: Option<String>,
+    /// Taken for Hermes' sake. The coordinator delivers every notice
+    #[arg(long = "notifier-profile", hide = true)]
+    _notifier_profile: Option<String>,
 }
 
 impl Subscribe {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let Self { platform, route: Route { card, chat_id, thread_id, fallback_for } } = self;
+        let Self { platform, route: Route { card, chat_id, thread_id, fallback_for }, .. } = self;
         let subscribe = request::Subscribe {
             card,
             board: session.board(),

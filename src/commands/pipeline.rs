@@ -23,6 +23,7 @@ pub struct Pipeline {
 #[derive(Subcommand)]
 enum Action {
     /// File all of a pipeline's cards, or none
+    #[command(after_help = "Example: andon pipeline run post.toml --set topic=\"Human gates\"")]
     Run {
         file: PathBuf,
         #[command(flatten)]
@@ -32,12 +33,14 @@ enum Action {
         idempotency_key: Option<String>,
     },
     /// Only validate a file: against the board too, if there is one
+    #[command(after_help = "Example: andon pipeline check post.toml")]
     Check {
         file: PathBuf,
         #[command(flatten)]
         values: Values,
     },
     /// Draw how far a run has got
+    #[command(after_help = "Example: andon pipeline show post-3fa9c2")]
     Show {
         /// The name that `pipeline run` printed, or any of its cards
         run: String,

@@ -3,13 +3,19 @@
 use std::io::Read;
 use std::path::PathBuf;
 
+use andon_core::card::{Card, Status};
+use andon_core::condition::ConditionKind;
 use andon_core::error::{Attempt, unreadable};
-use andon_core::request::{self, ListCards, RequestPlan, SubmitPlan};
+use andon_core::request::{
+    self, CardReply, Explain, Explanation, ListCards, ListEvents, RequestPlan, SubmitPlan,
+};
+use andon_core::run::Purpose;
 use andon_core::{Result, limits};
 use clap::Args;
 
 use crate::args::{ManyCards, card_or_own};
 use crate::home::read_text;
+use crate::render;
 use crate::session::Session;
 
 /// Let drafts take part in the board
@@ -37,6 +43,9 @@ struct TriageCards {
     /// With --all, only this tenant's
     #[arg(long, requires = "all")]
     tenant: Option<String>,
+    /// Wait for the plan, for as long as a lane is on its way to making it
+    #[arg(long)]
+    wait: bool,
 }
 
 impl TriageCards {
@@ -53,7 +62,41 @@ impl TriageCards {
             let cards = session.call(list).await?.cards.into_iter();
             ids.extend(cards.filter(|card| !card.draft && card.block_reason.is_none()).map(|card| card.id));
         }
-        session.change_each(ids, |id| RequestPlan { id, decompose }).await
+        let plan = async |id: String| {
+            let CardReply { card, message } = session.call(RequestPlan { id, decompose }).await?;
+            if self.wait { planned(session, card.id).await } else { Ok((card, message)) }
+        };
+        session.for_each(ids, plan).await
+    }
+}
+
+async fn planned(session: &Session, id: String) -> Result<(Card, String)> {
+    let _spinner = render::spinner(format!("Planning {id}"));
+    loop {
+        let after = Some(session.call(ListEvents::default()).await?.next);
+        let Explanation { card, stuck, conditions, coordinator, .. } =
+            session.call(Explain { id: id.clone() }).await?;
+        if card.step == Purpose::Work {
+            let message = format!("{id} is planned: {}", card.title);
+            return Ok((card, message));
+        }
+        // Each of these may last for days.
+        let is_held = |kind| {
+            matches!(kind, ConditionKind::Dependency | ConditionKind::Scheduled | ConditionKind::Quota)
+        };
+        if stuck
+            || !coordinator.present
+            || !card.status.is_open()
+            || conditions.iter().any(|one| is_held(one.kind))
+        {
+            if card.status == Status::Blocked {
+                session.fail(1);
+            }
+            return Ok((card, format!("{id} has no plan yet; `andon explain {id}` says why.")));
+        }
+        session
+            .call(ListEvents { after, card: Some(id.clone()), wait: Some(5.0), ..Default::default() })
+            .await?;
     }
 }
 

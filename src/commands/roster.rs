@@ -19,9 +19,10 @@ pub struct Member {
 #[derive(Subcommand)]
 enum MemberAction {
     /// List the roster
-    #[command(alias = "ls")]
+    #[command(alias = "ls", after_help = "Example: andon member list")]
     List,
     /// Add a person, or an agent that claims its own cards
+    #[command(after_help = "Example: andon member add ana --human")]
     Add {
         #[command(flatten)]
         profile: Profile,
@@ -30,12 +31,16 @@ enum MemberAction {
         human: bool,
     },
     /// Change a member. Empty text clears a field
+    #[command(after_help = "Example: andon member edit sable --can code,deploy")]
     Edit(Profile),
     /// Start no new runs for an agent
+    #[command(after_help = "Example: andon member pause scout")]
     Pause { name: String },
     /// Undo a pause or a retirement
+    #[command(after_help = "Example: andon member resume scout")]
     Resume { name: String },
     /// Take a member off the roster, which also stops its tokens
+    #[command(after_help = "Example: andon member retire scout")]
     Retire { name: String },
 }
 
@@ -126,9 +131,10 @@ pub struct Token {
 #[derive(Subcommand)]
 enum TokenAction {
     /// List the tokens, without their secrets
-    #[command(alias = "ls")]
+    #[command(alias = "ls", after_help = "Example: andon token list")]
     List,
     /// Mint a token for a member. It is shown once
+    #[command(after_help = "Example: andon token create sable --label laptop")]
     Create {
         name: String,
         /// Where it will be used
@@ -136,6 +142,7 @@ enum TokenAction {
         label: Option<String>,
     },
     /// Revoke a token at once
+    #[command(after_help = "Example: andon token revoke 1")]
     Revoke { id: i64 },
 }
 

@@ -24,14 +24,18 @@ pub struct Routine {
 #[derive(Subcommand)]
 enum RoutineAction {
     /// List the routines
-    #[command(alias = "ls")]
+    #[command(alias = "ls", after_help = "Example: andon routine list")]
     List,
     /// Add a routine, or replace the one of that name
+    #[command(
+        after_help = "Example: andon routine add digest --cron \"0 9 * * MON\" --title \"Write the digest\" --to pen"
+    )]
     Add(Box<NewRoutine>),
     /// List a routine's latest due times, each as run or skipped
+    #[command(after_help = "Example: andon routine show digest")]
     Show { name: String },
     /// Remove a routine. Its cards stay
-    #[command(alias = "rm")]
+    #[command(alias = "rm", after_help = "Example: andon routine remove digest")]
     Remove { name: String },
 }
 

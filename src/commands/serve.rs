@@ -42,6 +42,12 @@ pub struct Serve {
     /// Log more
     #[arg(long, short)]
     verbose: bool,
+    /// Taken for `hermes kanban daemon`'s sake. A commit wakes the lane sooner than any interval
+    #[arg(long = "interval", hide = true)]
+    _interval: Option<f64>,
+    /// Taken for the same reason. Any number of servers may run
+    #[arg(long = "force", hide = true)]
+    _force: bool,
 }
 
 impl Serve {

@@ -3,20 +3,32 @@
 pub mod card;
 pub mod pipeline;
 pub mod status;
+mod table;
 
+use std::borrow::Cow;
 use std::io::{ErrorKind, Write};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use andon_core::error::Attempt;
 use andon_core::{Error, Result, Time, text};
-use comfy_table::{ContentArrangement, Table, presets};
+use indicatif::{ProgressBar, ProgressFinish};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+pub use self::table::table;
 use crate::home::Home;
 
 pub fn print(text: &str) -> Result<()> {
     write_out(format!("{}\n", text::inert(text.trim_end_matches('\n'))).as_bytes())
+}
+
+pub type Styled = (console::Style, String);
+
+/// In colour on a terminal, unless `NO_COLOR` is set. It adds no line end.
+pub fn print_styled(parts: &[Styled]) -> Result<()> {
+    let styled = parts.iter().map(|(style, words)| style.apply_to(text::inert(words)).to_string());
+    write_out(styled.collect::<String>().as_bytes())
 }
 
 pub fn print_json(data: &impl Serialize) -> Result<()> {
@@ -44,20 +56,11 @@ pub fn complain(error: &Error) {
     error.hint.iter().for_each(|hint| note(hint));
 }
 
-/// A table that fits the terminal, or `empty` if there are no rows.
-pub fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-    empty: &str,
-) -> String {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_content_arrangement(ContentArrangement::Dynamic)
-        .set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| text::inert(&text::one_line(&cell)))));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    if table.is_empty() { empty.to_owned() } else { table.trim_fmt() }
+/// Shows on a terminal that something is going on, until it is dropped.
+pub fn spinner(doing: impl Into<Cow<'static, str>>) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(doing).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    spinner
 }
 
 pub fn or_dash(value: Option<impl ToString>) -> String {

@@ -188,13 +188,7 @@ impl Andon {
     }
 
     pub fn spawn(&self, arguments: &[&str]) -> Process {
-        let mut child = self.command(arguments).stdout(Stdio::piped()).spawn().unwrap();
-        let (sender, lines) = mpsc::channel();
-        let output = BufReader::new(child.stdout.take().unwrap());
-        std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
-        });
-        Process { child, lines }
+        Process::start(&mut self.command(arguments))
     }
 
     pub fn serve(&self) -> Server {
@@ -214,6 +208,16 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let (sender, lines) = mpsc::channel();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        std::thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { child, lines }
+    }
+
     #[track_caller]
     pub fn line(&self) -> String {
         self.lines.recv_timeout(PATIENCE).expect("the process printed no more")

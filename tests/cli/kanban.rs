@@ -39,11 +39,15 @@ const SCRIPT: &[&str] = &[
     "archive $C",
     "list --json",
     "list --archived --sort title --json",
-    "notify-subscribe $B --platform telegram --chat-id 42",
+    "notify-subscribe $B --platform telegram --chat-id 42 --user-id 7 --notifier-profile pen",
+    "gc --event-retention-days 30 --log-retention-days 30",
     "notify-list --json",
     "boards create shop --name Shop --description Sales",
     "--board shop create Stock --json",
     "--board shop list --json",
+    "--board shop dispatch --dry-run --failure-limit 3 --json",
+    "--board shop specify --all --json",
+    "--board shop decompose --all --json",
     "boards rename default Main",
     "boards list --json",
     "swarm Survey --worker scout:Europe --worker scout:Asia --verifier pen --synthesizer pen --json",
@@ -143,8 +147,7 @@ fn play(run: impl Fn(&[&str]) -> Output) -> Vec<(bool, Value)> {
 
 #[test]
 fn one_script_gives_the_same_results_through_hermes_and_andon() {
-    let andon = Andon::new("");
-    andon.ok(&["member", "add", "pen"]);
+    let andon = Andon::new("agents.pen.command = ['true']");
     andon.ok(&["member", "add", "scout"]);
     std::fs::write(andon.folder().join("notes.txt"), "notes").unwrap();
 
@@ -169,16 +172,65 @@ fn the_verbs_that_start_work_or_find_faults_print_hermes_shapes() {
     andon.script("pen.sh", "andon kanban block No access --kind capability");
     let id = andon.create(&["Write", "--to", "pen"]);
     let pass = andon.json(&["kanban", "dispatch"]);
-    assert_eq!(pass, json!({"spawned": [{"task_id": id, "assignee": "pen", "workspace": null}]}));
+    assert_eq!(pass["spawned"], json!([{"task_id": id, "assignee": "pen", "workspace": null}]));
 
     let stuck = &andon.json(&["kanban", "diag"])[0];
     assert_eq!([&stuck["task_id"], &stuck["status"]], [&json!(id), &json!("blocked")]);
     assert_eq!(stuck["diagnostics"][0]["severity"], "warning");
+    assert_eq!(stuck["diagnostics"][0]["actions"][0]["payload"]["command"], format!("andon unblock {id}"));
 
     let idea = andon.create(&["Idea", "--triage"]);
     assert_eq!(andon.json(&["kanban", "specify", &idea])["task_id"], idea);
     assert_eq!(andon.show(&idea)["card"]["step"], "specify");
 }
+
+#[test]
+fn dispatch_takes_a_failure_limit_and_accounts_for_its_pass() {
+    let andon = Andon::new("agents.pen.command = ['false']\nagents.sable = {}");
+    let [crash, outside] = ["pen", "sable"].map(|agent| andon.create(&["Work", "--to", agent]));
+    let loose = andon.create(&["Work"]);
+    let pass = andon.json(&["kanban", "dispatch", "--failure-limit", "1"]);
+    let lists = ["crashed", "auto_blocked", "skipped_nonspawnable", "skipped_unassigned"];
+    assert_eq!(
+        lists.map(|list| pass[list].clone()),
+        [&crash, &crash, &outside, &loose].map(|id| json!([id]))
+    );
+}
+
+#[test]
+fn decompose_waits_for_the_plan_of_a_daemon_that_was_given_hermes_flags() {
+    let andon = Andon::new(
+        "kanban.orchestrator_profile = 'pen'\nkanban.auto_decompose = false\nagents.pen.command = ['./pen.sh']",
+    );
+    andon.script("pen.sh", r#"echo '{"title": "Sharper", "cards": [{"title": "Part"}]}' | andon plan -"#);
+    let daemon = andon.spawn(&["kanban", "daemon", "--interval", "5", "--force", "--listen", "127.0.0.1:0"]);
+    daemon.line();
+    let idea = andon.create(&["Idea", "--triage"]);
+    let line = andon.json(&["kanban", "decompose", &idea]);
+    assert_eq!(
+        [&line["ok"], &line["fanout"], &line["new_title"]],
+        [&json!(true), &json!(true), &json!("Sharper")]
+    );
+    assert_eq!(andon.show(line["child_ids"][0].as_str().unwrap())["card"]["title"], "Part");
+}
+
+fn gc_deletes_only_the_logs_of_ended_cards_and_no_event(board: fn(&str) -> Andon) {
+    let andon = board("agents.pen.command = ['./pen.sh']");
+    andon.script("pen.sh", "echo hello; exit 1");
+    let [ended, open] = ["One", "Two"].map(|title| andon.create(&[title, "--to", "pen"]));
+    andon.ok(&["dispatch"]);
+    andon.ok(&["archive", &ended]);
+    let events = andon.show(&ended)["events"].clone();
+    let gc = |days, more: &[&str]| {
+        andon.json(&[&["gc", "--log-retention-days", days], more].concat())["logs"].clone()
+    };
+    assert_has(&andon.as_member("pen").refused(&["gc", "--log-retention-days", "0"]), "delete logs");
+    assert_eq!([gc("1", &[]), gc("0", &["--dry-run"]), gc("0", &["--event-retention-days", "0"])], [0, 1, 1]);
+    assert_eq!([&ended, &open].map(|id| andon.ok(&["log", id]).contains("hello")), [false, true]);
+    assert_eq!(andon.show(&ended)["events"], events);
+}
+
+on_both_databases!(gc_deletes_only_the_logs_of_ended_cards_and_no_event);
 
 #[test]
 fn what_andon_does_not_take_is_refused_with_the_reason() {

@@ -15,6 +15,7 @@ mod isolation;
 mod kanban;
 mod live_settings;
 mod mcp;
+mod newcomer;
 mod pipelines;
 mod planning;
 mod proof;

@@ -27,7 +27,7 @@ impl Time {
         self.timestamp().to_zoned_datetime(zone.clone()).strftime("%Y-%m-%d %H:%M %Z").to_string()
     }
 
-    /// Reads "2h", "tomorrow 9:00", "17:30", a date, a date and time, or RFC 3339.
+    /// Reads "2h", "tomorrow 9:00", "friday", "17:30", a date, a date and time, or RFC 3339.
     pub fn read(typed: &str, now: Time, zone: &TimeZone) -> Result<Time> {
         let typed = text::one_line(&text::normalise(typed));
         if let Ok(exact) = typed.parse::<Timestamp>() {
@@ -58,17 +58,30 @@ fn read_local(typed: &str, now: DateTime) -> Option<DateTime> {
     if let Ok(local) = typed.parse::<DateTime>() {
         return Some(local);
     }
-    let (day, clock) = typed.split_once(' ').unwrap_or((typed, "0:00"));
-    let day = match text::fold(day).as_str() {
-        "today" | "hoje" => now.date(),
-        "tomorrow" | "amanha" => now.date().tomorrow().ok()?,
+    // The day is the words up to some space, and the rest is the time.
+    let splits = typed.match_indices(' ').map(|(at, _)| (&typed[..at], &typed[at + 1..]));
+    splits.chain([(typed, "0:00")]).find_map(|(day, clock)| {
+        let clock = read_clock(clock.strip_prefix("at ").unwrap_or(clock))?;
+        Some(read_day(&text::fold(day).replace(',', ""), now.date())?.to_datetime(clock))
+    })
+}
+
+fn read_day(typed: &str, today: Date) -> Option<Date> {
+    let is_named =
+        |day: &Date| ["%A", "%a"].iter().any(|form| day.strftime(form).to_string().to_lowercase() == typed);
+    match typed {
+        "today" | "hoje" => Some(today),
+        "tomorrow" | "amanha" => today.tomorrow().ok(),
         // Year first only: 01/02/2027 is two different days in two countries.
-        day if day.find(['-', '/', '.']) == Some(4) => {
-            Date::strptime("%Y-%m-%d", day.replace(['/', '.'], "-")).ok()?
+        _ if typed.find(['-', '/', '.']) == Some(4) => {
+            Date::strptime("%Y-%m-%d", typed.replace(['/', '.'], "-")).ok()
         }
-        _ => return None,
-    };
-    Some(day.to_datetime(read_clock(clock.strip_prefix("at ").unwrap_or(clock))?))
+        // Six days only: on a Friday, "friday" may be today or a week away.
+        _ => today.series(Span::new().days(1)).skip(1).take(6).find(is_named).or_else(|| {
+            let forms = ["%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y"];
+            forms.iter().filter_map(|form| Date::strptime(form, typed).ok()).find(|day| day.year() > 999)
+        }),
+    }
 }
 
 /// Reads a time of day, such as "9:00", "17:30:15" or "9am".
@@ -239,6 +252,9 @@ mod tests {
             ("9:00", "2027-01-03T09:00:00Z"),
             ("Tomorrow 9am", "2027-01-03T09:00:00Z"),
             ("amanhã 9:00", "2027-01-03T09:00:00Z"),
+            ("Friday at 9 am", "2027-01-08T09:00:00Z"),
+            ("1 March 2027", "2027-03-01T00:00:00Z"),
+            ("Mar 1, 2027 14:00", "2027-03-01T14:00:00Z"),
             ("2027-07-01", "2027-06-30T23:00:00Z"),
             ("2027/7/1 14:00", "2027-07-01T13:00:00Z"),
             ("2027-07-01T14:00:00+02:00", "2027-07-01T12:00:00Z"),
@@ -249,7 +265,18 @@ mod tests {
 
     #[test]
     fn ambiguous_times_are_refused() {
-        for typed in ["01/02/2027", "9", "soon", "2027-10-31 01:30", "2027-03-28 01:30", ""] {
+        for typed in [
+            "01/02/2027",
+            "9",
+            "soon",
+            "saturday",
+            "next friday",
+            "1 March 27",
+            "March 1 9:00",
+            "2027-10-31 01:30",
+            "2027-03-28 01:30",
+            "",
+        ] {
             assert!(read(typed).is_err(), "{typed}");
         }
     }

@@ -25,7 +25,7 @@ use andon_core::request::{Claim, Claimed, LaneBeat};
 use andon_core::settings::{Agent, COMMAND, Settings};
 use andon_core::{Error, ErrorKind, Result};
 pub use isolation::{Protection, protection, started_by_a_run};
-pub use runtime::hermes;
+pub use runtime::{hermes, runtime_programs};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;

@@ -185,6 +185,10 @@ pub fn subscription(subscription: &Subscription) -> Value {
         "platform": subscription.platform,
         "chat_id": subscription.address,
         "thread_id": subscription.thread_id.map(|id| id.to_string()).unwrap_or_default(),
+        "user_id": null,
+        "notifier_profile": null,
+        "last_event_id": null,
+        "created_at": null,
     })
 }
 
@@ -200,7 +204,11 @@ pub fn diagnostic(condition: &Condition, now: Time) -> Value {
         "severity": severity,
         "title": condition.message,
         "detail": condition.fix,
+        "actions": [{"kind": "cli_hint", "label": condition.fix, "payload": {"command": condition.fix}, "suggested": true}],
         "first_seen_at": seconds(condition.since),
         "last_seen_at": seconds(now),
+        "count": 1,
+        "run_id": null,
+        "data": {"waiting_on": condition.waiting_on},
     })
 }

@@ -87,6 +87,7 @@ operations! {
     Write  "/runs/{run_id}/renew"          RenewRun -> RunReply;
     Write  "/runs/{run_id}/exit"           ReportExit -> RunReply;
     Read   "/cards/{id}/log"               ReadLog -> Log;
+    Write  "/logs/prune"                   PruneLogs -> PrunedLogs;
 
     Create "/cards/{id}/attachments"       Attach -> AttachmentReply;
     Read   "/cards/{id}/attachments"       ListAttachments -> AttachmentList;

@@ -120,6 +120,13 @@ requests! {
         pub session: Option<String>,
     }
 
+    /// Delete the logs of cards that have been done or archived for some days. For the default owner only.
+    pub struct PruneLogs {
+        /// The default is 30.
+        pub days: Option<i64>,
+        pub dry_run: bool,
+    }
+
     /// Read what a card's workers printed.
     pub struct ReadLog {
         pub id: String,
@@ -129,6 +136,11 @@ requests! {
 }
 
 replies! {
+    pub struct PrunedLogs {
+        /// How many cards had a log to delete.
+        pub cards: i64,
+    }
+
     /// A number or a name.
     #[serde(untagged)]
     pub enum Reference {

@@ -1,8 +1,8 @@
 //! What workers printed. A card keeps the newest `worker_log_rotate_bytes` of it.
 
 use andon_core::authority::Caller;
-use andon_core::request::{Log, ReadLog};
-use andon_core::{Result, text};
+use andon_core::request::{Log, PruneLogs, PrunedLogs, ReadLog};
+use andon_core::{Period, Result, limits, text};
 
 use crate::tx::Tx;
 
@@ -45,4 +45,17 @@ pub(super) fn read(tx: &Tx, caller: &Caller, request: ReadLog) -> Result<Log> {
     let log: String = pieces.into_iter().map(|(_, piece)| piece).collect();
     let most = (offset - from).min(tx.settings.kanban.worker_log_rotate_bytes);
     Ok(Log { log: text::tail(&log, most as usize).to_owned(), offset })
+}
+
+pub(super) fn prune(tx: &Tx, caller: &Caller, request: PruneLogs) -> Result<PrunedLogs> {
+    caller.must_be_keeper("delete logs", tx.settings)?;
+    limits::within("the number of days", request.days, 0, 36_500)?;
+    let before = tx.now - Period::days(request.days.unwrap_or(30));
+    let old = "FROM logs WHERE card_id IN \
+        (SELECT id FROM cards WHERE status IN ('done', 'archived') AND status_since <= $1)";
+    let cards = tx.value(&format!("SELECT count(DISTINCT card_id) {old}"), params![before])?.unwrap_or(0);
+    if !request.dry_run {
+        tx.execute(&format!("DELETE {old}"), params![before])?;
+    }
+    Ok(PrunedLogs { cards })
 }

@@ -106,6 +106,7 @@ handlers! {
     RenewRun => lanes::renew,
     ReportExit => lanes::report_exit,
     ReadLog => logs::read,
+    PruneLogs => logs::prune,
 
     Attach => attachments::attach,
     ListAttachments => attachments::list,

@@ -1,13 +1,16 @@
 //! Hermes Kanban's command line. Each verb is Andon's own, run as a process; where Hermes prints
 //! JSON, this reads Andon's and prints it in Hermes' shape.
 
+mod dispatch;
+mod plans;
+
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use andon_core::board::DEFAULT_BOARD;
 use andon_core::card::{Card, Status};
 use andon_core::error::Attempt;
-use andon_core::request::{BoardSummary, GetStats, PipelineRun, Promote, ShowCard, StuckCard};
+use andon_core::request::{BoardSummary, GetStats, ListEvents, PipelineRun, Promote, ShowCard, StuckCard};
 use andon_core::{Error, Result};
 use andon_server::shapes;
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches};
@@ -39,10 +42,16 @@ impl Kanban {
         match (verb, action) {
             ("promote", _) if session.json => promote(&session, outer, arguments).await,
             ("boards", None | Some("list")) | (_, None) if session.json && HAS_A_SHAPE.contains(&verb) => {
+                let after =
+                    if verb == "dispatch" { session.call(ListEvents::default()).await?.next } else { 0 };
                 let output =
                     native.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().trying("run andon")?;
                 outer.fail(u8::from(!output.status.success()));
-                if output.stdout.is_empty() { Ok(()) } else { reshape(&session, verb, &output.stdout).await }
+                if output.stdout.is_empty() {
+                    Ok(())
+                } else {
+                    reshape(&session, verb, &output.stdout, after).await
+                }
             }
             _ => Err(native.exec()).trying("run andon"),
         }
@@ -78,6 +87,10 @@ impl Kanban {
             let statuses = Status::open().chain([Status::Done]).map(Status::as_str);
             command.arg(format!("--status={}", Vec::from_iter(statuses).join(",")));
         }
+        // Hermes plans on the spot.
+        if matches!(verb, "specify" | "decompose") && !arguments.get_flag("wait") {
+            command.arg("--wait");
+        }
         Ok(command)
     }
 }
@@ -99,7 +112,8 @@ const HAS_A_SHAPE: &[&str] = &[
     "notify-list",
 ];
 
-async fn reshape(session: &Session, verb: &str, json: &[u8]) -> Result<()> {
+/// `after` is the last event before a `dispatch`.
+async fn reshape(session: &Session, verb: &str, json: &[u8], after: i64) -> Result<()> {
     let shaped = match verb {
         "create" => shapes::task(&read(json)?),
         "list" => each(json, shapes::task)?,
@@ -114,9 +128,9 @@ async fn reshape(session: &Session, verb: &str, json: &[u8]) -> Result<()> {
         )?,
         "boards" => boards(session, read(json)?).await?,
         "swarm" => swarm(read(json)?),
-        "dispatch" => dispatch(session, read(json)?).await?,
+        "dispatch" => dispatch::shape(session, read(json)?, after).await?,
         "diagnostics" => diagnostics(session, read(json)?).await?,
-        _ => return plans(json),
+        _ => return plans::print(session, verb, json).await,
     };
     render::print_json(&shaped)
 }
@@ -151,15 +165,6 @@ fn swarm(PipelineRun { cards, .. }: PipelineRun) -> Value {
     })
 }
 
-async fn dispatch(session: &Session, pass: Value) -> Result<Value> {
-    let mut spawned = Vec::new();
-    for id in pass["spawned"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        let card = card(session, id).await?;
-        spawned.push(json!({"task_id": card.id, "assignee": card.assignee, "workspace": card.workdir}));
-    }
-    Ok(json!({"spawned": spawned}))
-}
-
 async fn diagnostics(session: &Session, stuck: Vec<StuckCard>) -> Result<Value> {
     let mut shaped = Vec::new();
     for causes in stuck.chunk_by(|a, b| a.card.id == b.card.id) {
@@ -171,13 +176,6 @@ async fn diagnostics(session: &Session, stuck: Vec<StuckCard>) -> Result<Value> 
         }));
     }
     Ok(shaped.into())
-}
-
-/// A line for each card. The plan itself comes later, from a run of the orchestrator.
-fn plans(json: &[u8]) -> Result<()> {
-    let cards: Vec<Card> = read(json).or_else(|_| read(json).map(|one| vec![one]))?;
-    let line = |card: &Card| json!({"task_id": card.id, "ok": true, "reason": "queued", "new_title": null});
-    cards.iter().try_for_each(|card| render::write_out(format!("{}\n", line(card)).as_bytes()))
 }
 
 /// Hermes prints a refusal as JSON too, which Andon's own `promote` does not.
