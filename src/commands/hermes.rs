@@ -20,12 +20,16 @@ pub struct Hermes {
 
 #[derive(Subcommand)]
 enum Action {
+    Attach(super::attach::Attach),
+    Detach(super::attach::Detach),
     Install(Install),
 }
 
 impl Hermes {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self.action {
+            Action::Attach(attach) => attach.run(session).await,
+            Action::Detach(detach) => detach.run(session).await,
             Action::Install(install) => install.run(session).await,
         }
     }

@@ -21,11 +21,11 @@ const MOST_REMARKS: usize = 50;
 /// Take in a Hermes home, one kanban.db, or a JSON export
 ///
 /// Each board arrives as hermes-SLUG, suspended. A repeat brings it up to date, and never
-/// overwrites work done here.
+/// overwrites work done here. A board that is attached is taken over: Hermes puts its cards aside.
 #[derive(Args)]
 #[command(after_help = "Example: andon import ~/.hermes --check")]
 pub struct Import {
-    /// What to read. It is never written to
+    /// What to read. Unless it is attached, it is never written to
     path: PathBuf,
     /// Write nothing, report the differences, and exit 3 if a card is missing here or has another status
     #[arg(long)]
@@ -39,11 +39,11 @@ pub struct Import {
 impl Import {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { path, check, board } = self;
-        let (client, boards, bar) =
+        let (client, mut boards, bar) =
             (session.client().await?, andon_hermes::open(&path)?, progress_bar("cards"));
-        let options = Options { board, check };
+        let options = Options { board, check, settings: session.home.settings()? };
         let summaries =
-            andon_hermes::import(client, &boards, &options, |progress| show(&bar, progress)).await?;
+            andon_hermes::import(client, &mut boards, &options, |progress| show(&bar, progress)).await?;
         bar.finish_and_clear();
         if check && summaries.iter().any(Summary::differs) {
             session.fail(DIFFERS);
@@ -74,14 +74,22 @@ fn describe(summary: &Summary, check: bool) -> String {
     let details = if check { differences(summary) } else { changes(summary) };
     lines.extend(details.into_iter().chain(remarks(summary)).map(|line| format!("  {line}")));
     if !check && summary.status == Some(BoardStatus::Suspended) {
-        lines.push("  The board is suspended. Once Hermes no longer runs its cards, activate it:".to_owned());
+        lines.push(match summary.taken_over {
+            true => {
+                "  Hermes has put its cards aside. Name its agents in andon.toml, and activate the board:"
+                    .to_owned()
+            }
+            false => {
+                "  The board is suspended. Once Hermes no longer runs its cards, activate it:".to_owned()
+            }
+        });
         lines.push(format!("    andon board-status {} active", summary.board));
     }
     lines.join("\n")
 }
 
 fn changes(summary: &Summary) -> Vec<String> {
-    let ImportReport { added, updated, kept, unchanged, new_members, .. } = &summary.report;
+    let ImportReport { added, updated, kept, deleted, unchanged, new_members, .. } = &summary.report;
     let counts = format!(
         "{} added, {} updated, {unchanged} unchanged, {} kept, {} skipped",
         added.len(),
@@ -89,7 +97,11 @@ fn changes(summary: &Summary) -> Vec<String> {
         kept.len(),
         summary.skipped.len()
     );
-    let lists = [("Kept, being newer in Andon", kept), ("New on the roster", new_members)];
+    let lists = [
+        ("Kept, being newer in Andon", kept),
+        ("Left out, having been deleted in Andon", deleted),
+        ("New on the roster", new_members),
+    ];
     let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
     [counts].into_iter().chain(lists.map(|(label, items)| listed(label, items))).collect()
 }

@@ -1,6 +1,7 @@
 //! One file per family of commands. The doc comments on the arguments are the help.
 
 pub mod answer;
+pub mod attach;
 pub mod backup;
 pub mod boards;
 pub mod create;

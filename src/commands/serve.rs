@@ -69,7 +69,7 @@ impl Serve {
         let mut parts = Parts::new(stop.clone());
         parts.add(andon_server::serve(listener, store.clone(), options, stop.clone()));
         parts.add(lane.run(store.settings_changes(), stop.clone()));
-        parts.add(coordinator.run(stop.clone()));
+        parts.add(coordinator.run(andon_hermes::watch, stop.clone()));
         parts.add_chore(self.follow_settings(file, store, settings_incident(home)));
         parts.finish().await
     }

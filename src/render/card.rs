@@ -3,6 +3,7 @@
 use andon_core::ask::Question;
 use andon_core::card::{Card, LinkedCard};
 use andon_core::history::{Attachment, Event, Verification};
+use andon_core::mirror::Action;
 use andon_core::request::CardDetail;
 use andon_core::review::ReviewRule;
 use andon_core::run::Run;
@@ -73,6 +74,8 @@ fn fields(card: &Card) -> String {
         ("blocked as", card.block_kind.map(|kind| kind.to_string())),
         ("wakes at", card.scheduled_for.map(local)),
         ("board", Some(card.board_slug.clone())),
+        ("in Hermes", card.mirror.as_ref().map(|mirror| format!("{} on {}", mirror.id, mirror.board))),
+        ("pending", card.mirror.as_ref().and_then(|mirror| text::filled(Some(pending(&mirror.pending))))),
         ("assignee", Some(or_dash(card.assignee.as_ref()))),
         ("owner", Some(card.owner.clone())),
         ("gate", card.gate.then(|| format!("for {}", card.owner))),
@@ -100,6 +103,14 @@ fn fields(card: &Card) -> String {
         .into_iter()
         .filter_map(|(label, value)| Some(format!("{label:11}{}", text::one_line(&value?))));
     Vec::from_iter(filled).join("\n")
+}
+
+fn pending(actions: &[Action]) -> String {
+    let describe = |action: &Action| match &action.error {
+        Some(error) => format!("{} (tried {} times: {error})", action.deed, action.tries),
+        None => action.deed.to_string(),
+    };
+    Vec::from_iter(actions.iter().map(describe)).join(", ")
 }
 
 pub fn question(question: &Question, gate: bool) -> String {

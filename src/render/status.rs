@@ -69,6 +69,13 @@ pub fn fleet(status: &FleetStatus) -> String {
     let unreachable =
         status.unreachable.iter().map(|person| say!(status.language, "setup-unreachable", person = person));
     let footer = (Some(format!("Open: {}", open.join(", "))).filter(|_| !open.is_empty()).into_iter())
+        .chain(status.pending.iter().map(|card| {
+            format!(
+                "Pending for Hermes: {} → andon explain {}",
+                text::clip(&text::one_line(&card.title), 60),
+                card.id
+            )
+        }))
         .chain(lanes)
         .chain([coordinator_line(&status.coordinator)])
         .chain(unreachable);

@@ -17,21 +17,29 @@ on_both_databases!(
     an_answer_on_an_activated_board_lets_a_lane_finish_the_card,
 );
 
-struct Hermes {
+pub struct Hermes {
     folder: TempDir,
-    home: String,
+    pub home: String,
 }
 
 impl Hermes {
-    fn new() -> Self {
+    /// A home with no board yet.
+    pub fn empty() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let hermes = Self { home: folder.path().join(".hermes").to_str().unwrap().to_owned(), folder };
+        std::fs::create_dir(&hermes.home).unwrap();
+        std::fs::write(hermes.file("config.yaml"), "").unwrap();
+        hermes
+    }
+
+    pub fn new() -> Self {
+        let hermes = Self::empty();
         hermes.script("build");
         hermes
     }
 
     /// Runs a program of Hermes' venv with a throw-away home and, on Linux, no network.
-    fn run(&self, program: &str, arguments: &[&str]) -> String {
+    pub fn run(&self, program: &str, arguments: &[&str]) -> String {
         let venv = std::env::var("ANDON_TEST_HERMES")
             .expect("run the tests with scripts/test, which installs Hermes");
         let isolation: &[&str] = if cfg!(target_os = "linux") { &["unshare", "-rn"] } else { &[] };
@@ -47,16 +55,16 @@ impl Hermes {
         self.run("python", &[concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hermes/boards.py"), step]);
     }
 
-    fn file(&self, name: &str) -> PathBuf {
+    pub fn file(&self, name: &str) -> PathBuf {
         Path::new(&self.home).join(name)
     }
 
-    fn id(&self, name: &str) -> String {
+    pub fn id(&self, name: &str) -> String {
         let ids: Value = serde_json::from_slice(&std::fs::read(self.file("ids.json")).unwrap()).unwrap();
         ids[name].as_str().unwrap().to_owned()
     }
 
-    fn sql(&self, statements: &str) {
+    pub fn sql(&self, statements: &str) {
         rusqlite::Connection::open(self.file("kanban.db")).unwrap().execute_batch(statements).unwrap();
     }
 
@@ -357,4 +365,20 @@ fn a_bad_source_is_refused_and_changes_nothing() {
     ));
     assert_has(&andon.refused(&["import", &hermes.home]), "its links form a cycle");
     assert_eq!(boards(&andon), before);
+}
+
+#[test]
+fn a_card_deleted_here_stays_deleted_and_its_children_stay_as_they_are() {
+    let (andon, hermes) = (Andon::new(""), Hermes::new());
+    import(&andon, &hermes.home);
+    let done = hermes.id("done");
+    andon.ok(&["archive", &done]);
+    andon.ok(&["archive", "--rm", &done]);
+    let report = import(&andon, &hermes.home);
+    assert_eq!(
+        [&report["added"], &report["updated"], &report["deleted"]],
+        [&json!([]), &json!([]), &json!([done])]
+    );
+    assert_has(&andon.refused(&["show", &done]), "there is no card");
+    assert_eq!(check(&andon, &hermes.home).0, Some(0));
 }

@@ -4,6 +4,7 @@
 mod harness;
 
 mod api;
+mod attach;
 mod attention;
 mod backups;
 mod bad_input;

@@ -1,6 +1,7 @@
 //! The one elected process that acts on deadlines. Every `serve` runs this loop, and all but one
 //! of them stand by.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,6 +61,9 @@ fn way_to_telegram(settings: &Settings) -> impl PartialEq + use<> {
     (telegram.api_url, telegram.fallback_ips, telegram.discover_ips)
 }
 
+/// More work that only the leader does. It is dropped when the term ends.
+pub type Chore = fn(Store, Term) -> Pin<Box<dyn Future<Output = ()> + Send>>;
+
 pub struct Coordinator {
     store: Store,
     name: String,
@@ -78,8 +82,8 @@ impl Coordinator {
         Ok(coordinator)
     }
 
-    pub async fn run(mut self, stop: CancellationToken) -> Result<()> {
-        stop.run_until_cancelled(self.work()).await;
+    pub async fn run(mut self, chore: Chore, stop: CancellationToken) -> Result<()> {
+        stop.run_until_cancelled(self.work(chore)).await;
         if let Some(term) = self.term {
             // If this fails, the lease lapses instead.
             let _ = self.store.resign(term).await;
@@ -87,10 +91,10 @@ impl Coordinator {
         Ok(())
     }
 
-    async fn work(&mut self) {
+    async fn work(&mut self, chore: Chore) {
         loop {
             if let Some(term) = self.term {
-                match self.lead(term).await {
+                match self.lead(term, chore).await {
                     Err(error) if error.kind == ErrorKind::Conflict => {
                         tracing::warn!("this process is no longer the coordinator, and stands by");
                         self.term = None;
@@ -117,7 +121,7 @@ impl Coordinator {
     }
 
     /// Runs the chores until the term is lost, which is a conflict, or until they need another bot.
-    async fn lead(&mut self, term: Term) -> Result<()> {
+    async fn lead(&mut self, term: Term, chore: Chore) -> Result<()> {
         let settings = self.store.settings();
         let bot = bot(&settings, self.store.telegram_path().await?.as_deref(), self.environment)?;
         let (office, passed) = (Office::new(self.store.clone(), term, bot), Notify::new());
@@ -127,6 +131,7 @@ impl Coordinator {
                 courier::run(&office),
                 listener::run(&office),
                 panels::run(&office),
+                chore(office.store.clone(), term),
                 watchdog::run(&office, &passed)
             );
         };

@@ -36,6 +36,14 @@ impl Client {
         })
     }
 
+    /// The store behind the local door, for what can't be done over HTTP.
+    pub fn store(&self) -> Option<(&Store, &Credential)> {
+        match &self.0 {
+            Door::Local(store, credential) => Some((store, credential)),
+            Door::Http(..) => None,
+        }
+    }
+
     pub async fn call<O: Operation>(&self, operation: O) -> Result<O::Reply> {
         self.send(operation.into_request()).await.map(O::from_reply)
     }

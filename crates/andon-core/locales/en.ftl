@@ -199,3 +199,40 @@ credentials-why = Its provider refused them: { $error }
 credentials-reply = Send “done” once they work.
 incident-quota = { $provider } is out of quota, so its agents are paused and no card is charged. The next try is at { $at }. It said: { $evidence }
 incident-quota-over = Resumed: run { $run } got through.
+
+## Mirrored Hermes boards
+
+why-block-loop = Hermes took its second question for a loop, and put it in triage. An answer makes it ready again.
+why-guard = Hermes' respawn guard { $guard } keeps it from starting. Give it to another profile, or unblock it once the cause is mended.
+why-timed-guard = Hermes' respawn guard { $guard } keeps it from starting. Andon can't lift that one; it ends at { $at }.
+why-no-profile = Its assignee, { $agent }, is not a Hermes profile, so Hermes never starts it.
+why-no-dispatcher = No Hermes gateway is dispatching, so nothing starts it.
+why-dead-claim = Its claim in Hermes expired at { $at }, and nothing has renewed or ended it.
+why-hermes-queue = Waits for Hermes to start it as { $agent }.
+why-pending = Pending: the { $deed ->
+        [comment] comment
+        [answer] answer
+        [unblock] unblock
+        [release] release
+       *[undo] undoing of its park
+    } has yet to reach Hermes.
+why-pending-failed = Pending: the { $deed ->
+        [comment] comment
+        [answer] answer
+        [unblock] unblock
+        [release] release
+       *[undo] undoing of its park
+    } has not reached Hermes, and is tried again. { $error }
+why-leaving = An import has begun to take its board over from Hermes, and has not finished.
+mirror-undone = The park was undone, since the host failed and not the work ({ $count } of { $most }).
+mirror-stale = ⚠️ Your { $deed ->
+        [comment] comment
+        [answer] answer
+        [unblock] unblock
+        [release] release
+       *[undo] undoing of its park
+    } on “{ $title }” was not applied: the card had moved on in Hermes.
+mirror-guard-stays = ⚠️ That reached Hermes, but its respawn guard { $guard } still holds “{ $title }”. → andon explain { $id }
+incident-mirror = The Hermes in { $root } is not fully watched: { $fault }
+incident-write-back = What is done here to the cards of { $board } does not reach Hermes. It is kept, and tried again. The cause: { $error }
+incident-undos-spent = The host keeps failing “{ $title }”. Its park was undone { $count } times, and now it stays: { $error } → andon unblock { $id }

@@ -202,3 +202,40 @@ credentials-why = O fornecedor recusou-as: { $error }
 credentials-reply = Envie “feito” quando funcionarem.
 incident-quota = { $provider } está sem quota, pelo que os seus agentes estão em pausa, sem custo para os cartões. A próxima tentativa é em { $at }. Disse: { $evidence }
 incident-quota-over = Retomado: a execução { $run } passou.
+
+## Quadros espelhados do Hermes
+
+why-block-loop = O Hermes tomou a segunda pergunta por um ciclo e pôs o cartão em triagem. Uma resposta volta a deixá-lo pronto.
+why-guard = A proteção { $guard } do Hermes impede o arranque. Passe o cartão a outro perfil, ou desbloqueie-o depois de corrigir a causa.
+why-timed-guard = A proteção { $guard } do Hermes impede o arranque. O Andon não a pode retirar; termina em { $at }.
+why-no-profile = O responsável, { $agent }, não é um perfil do Hermes, por isso o Hermes nunca o inicia.
+why-no-dispatcher = Nenhum gateway do Hermes está a despachar cartões, por isso nada o inicia.
+why-dead-claim = A reserva no Hermes expirou em { $at }, e nada a renovou nem terminou.
+why-hermes-queue = Espera que o Hermes o inicie como { $agent }.
+why-pending = Pendente ({ $deed ->
+        [comment] comentário
+        [answer] resposta
+        [unblock] desbloqueio
+        [release] reatribuição
+       *[undo] nova tentativa
+    }): ainda não chegou ao Hermes.
+why-pending-failed = Pendente ({ $deed ->
+        [comment] comentário
+        [answer] resposta
+        [unblock] desbloqueio
+        [release] reatribuição
+       *[undo] nova tentativa
+    }): não chegou ao Hermes, e haverá nova tentativa. { $error }
+why-leaving = Uma importação começou a trazer este quadro do Hermes, e não terminou.
+mirror-undone = A paragem foi desfeita, pois a falha foi da máquina e não do trabalho ({ $count } de { $most }).
+mirror-stale = ⚠️ A sua ação ({ $deed ->
+        [comment] comentário
+        [answer] resposta
+        [unblock] desbloqueio
+        [release] reatribuição
+       *[undo] nova tentativa
+    }) em “{ $title }” não foi aplicada: o cartão já tinha mudado no Hermes.
+mirror-guard-stays = ⚠️ Isso chegou ao Hermes, mas a proteção { $guard } ainda retém “{ $title }”. → andon explain { $id }
+incident-mirror = O Hermes em { $root } não está a ser vigiado por inteiro: { $fault }
+incident-write-back = O que se faz aqui aos cartões de { $board } não chega ao Hermes. Fica guardado, e haverá nova tentativa. A causa: { $error }
+incident-undos-spent = A máquina continua a falhar em “{ $title }”. A paragem foi desfeita { $count } vezes, e agora fica: { $error } → andon unblock { $id }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
+use crate::mirror::BoardMirror;
 
 pub const DEFAULT_BOARD: &str = "default";
 
@@ -33,9 +34,17 @@ pub struct Board {
     pub status_since: Time,
     pub archived: bool,
     pub created_at: Time,
+    /// Set if it is a copy of a Hermes board.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<BoardMirror>,
 }
 
 impl Board {
+    /// Whether an import has begun to take it over from Hermes.
+    pub fn is_leaving(&self) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| mirror.leaving)
+    }
+
     pub fn is_active(&self) -> bool {
         self.status == BoardStatus::Active && !self.archived
     }

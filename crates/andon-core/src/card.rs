@@ -5,8 +5,9 @@ use utoipa::ToSchema;
 
 use crate::ask::Choice;
 pub use crate::budget::Budget;
+use crate::mirror::CardMirror;
 use crate::review::ReviewRule;
-use crate::run::Purpose;
+use crate::run::{Purpose, Run};
 use crate::settings::Settings;
 use crate::{Error, Period, Result, Time, limits, text};
 
@@ -202,6 +203,9 @@ pub struct Card {
     pub started_at: Option<Time>,
     pub completed_at: Option<Time>,
     pub updated_at: Time,
+    /// Set if it is a copy of a Hermes card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<Box<CardMirror>>,
 }
 
 impl Card {
@@ -229,6 +233,7 @@ impl Card {
     pub fn next_run<'a>(&'a self, settings: &'a Settings) -> Option<(Purpose, Option<&'a str>)> {
         let planner = settings.kanban.orchestrator_profile.as_deref().filter(|_| !self.draft);
         match (self.status, self.step) {
+            _ if self.mirror.is_some() => None,
             (Status::Ready, _) => Some((Purpose::Work, self.assignee.as_deref())),
             (Status::Review, Purpose::Review) => Some((Purpose::Review, Some(self.reviewer.as_deref()?))),
             (Status::Triage, Purpose::Specify | Purpose::Decompose) => Some((self.step, Some(planner?))),
@@ -237,6 +242,11 @@ impl Card {
             }
             _ => None,
         }
+    }
+
+    /// The run that has a mirrored card in Hermes. It is no row here, so no deadline or limit of ours sees it.
+    pub fn mirrored_run(&self) -> Option<Run> {
+        self.mirror.as_ref()?.run.clone()
     }
 
     /// The agent whose step it is, whatever the card's status.

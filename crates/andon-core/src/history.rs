@@ -31,6 +31,9 @@ words! {
     pub enum EventKind as "event kind" {
         Created = "created",
         Imported = "imported",
+        WriteQueued = "write_queued",
+        WrittenBack = "written_back",
+        WriteStale = "write_stale",
         Edited = "edited",
         Flagged = "flagged",
         Assigned = "assigned",

@@ -21,6 +21,7 @@ pub mod hours;
 pub mod ladder;
 pub mod limits;
 pub mod member;
+pub mod mirror;
 pub mod notice;
 pub mod pipeline;
 pub mod reply;

@@ -7,11 +7,11 @@ use andon_core::error::Attempt;
 use andon_core::request::{CreateBoard, ImportedCard};
 use andon_core::{Error, Result, limits, text};
 
-use crate::card;
 use crate::database::Database;
 use crate::export::{self, Export};
 use crate::order::{self, Entry};
 use crate::row::Row;
+use crate::{card, handover};
 
 const DATABASE: &str = "kanban.db";
 const DETAILS: &str = "board.json";
@@ -47,7 +47,9 @@ pub struct Reading {
 pub fn open(path: &Path) -> Result<Vec<Board>> {
     let found = std::fs::metadata(path).trying(format_args!("read {}", path.display()));
     let files = match found.map_err(|error| error.hint(WHAT_TO_NAME))?.is_dir() {
-        true => databases(path)?,
+        true => Some(databases(path)?).filter(|files| !files.is_empty()).ok_or_else(|| {
+            Error::not_found(format!("there is no {DATABASE} in {}", path.display())).hint(WHAT_TO_NAME)
+        })?,
         false => vec![path.to_owned()],
     };
     files.iter().map(|file| Board::open(file).map_err(|error| error.at(file.display()))).collect()
@@ -62,18 +64,40 @@ fn databases(home: &Path) -> Result<Vec<PathBuf>> {
         folders.sort();
     }
     folders.insert(0, home.to_owned());
-    let files =
-        Vec::from_iter(folders.iter().map(|folder| folder.join(DATABASE)).filter(|file| file.is_file()));
-    if files.is_empty() {
-        return Err(
-            Error::not_found(format!("there is no {DATABASE} in {}", home.display())).hint(WHAT_TO_NAME)
-        );
+    Ok(folders.iter().map(|folder| folder.join(DATABASE)).filter(|file| file.is_file()).collect())
+}
+
+/// The slug and the database of each board that Hermes dispatches.
+pub fn live(root: &Path) -> Result<Vec<(String, PathBuf)>> {
+    root.metadata().trying(format_args!("read {}", root.display()))?;
+    let is_archived = |file: &Path| {
+        let details = std::fs::read(file.with_file_name(DETAILS)).unwrap_or_default();
+        serde_json::from_slice(&details).is_ok_and(|row: Row| row.flag("archived"))
+    };
+    let named = |file: PathBuf| {
+        let folder = file.parent()?;
+        let slug = if folder == root { DEFAULT_BOARD } else { folder.file_name()?.to_str()? };
+        let is_live = folder == root || (slug != DEFAULT_BOARD && !is_archived(&file));
+        is_live.then(|| (slug.to_owned(), file.clone()))
+    };
+    Ok(databases(root)?.into_iter().filter_map(named).collect())
+}
+
+pub(crate) fn database_of(root: &Path, slug: &str) -> PathBuf {
+    if slug == DEFAULT_BOARD {
+        root.join(DATABASE)
+    } else {
+        root.join("kanban/boards").join(slug).join(DATABASE)
     }
-    Ok(files)
+}
+
+/// What a Hermes board is called in Andon.
+pub(crate) fn slug_here(slug: &str) -> String {
+    card::valid_name(&format!("hermes-{slug}"))
 }
 
 impl Board {
-    fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
         let database = if path.is_file() && !is_json { Database::open(path)? } else { None };
         let (entries, details, source) = match database {
@@ -113,8 +137,12 @@ impl Board {
     fn read(&self, place: usize) -> Result<Reading> {
         let (entry, mut notes) = (&self.entries[place], Vec::new());
         let card = match &self.source {
-            Source::Database(database, files) => card::read(database.task(entry)?, Some(files), &mut notes),
-            Source::Export(export) => export.task(place).and_then(|task| card::read(task, None, &mut notes)),
+            Source::Database(database, files) => {
+                let mut task = database.task(entry)?;
+                handover::look_past(&mut task);
+                card::read(&task, Some(files), &mut notes)
+            }
+            Source::Export(export) => export.task(place).and_then(|task| card::read(&task, None, &mut notes)),
         };
         let name =
             if entry.id.is_empty() { format!("card {}", place + 1) } else { text::clip(&entry.id, 80) };
@@ -123,7 +151,7 @@ impl Board {
 }
 
 /// What lies around a database: its board's details, and the folder of its attachments.
-fn surroundings(database: &Path) -> Result<(CreateBoard, PathBuf)> {
+pub(crate) fn surroundings(database: &Path) -> Result<(CreateBoard, PathBuf)> {
     let database = database.canonicalize().trying("find its folder")?;
     let folder = database.parent().unwrap_or(&database);
     let is_named = folder.join(DETAILS).is_file() || folder.parent().is_some_and(|up| up.ends_with("boards"));

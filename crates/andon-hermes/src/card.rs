@@ -14,7 +14,7 @@ use crate::{attachments, history, standing};
 const LEFT_BEHIND: [&str; 3] = ["provider_override", "reasoning_effort", "completion_contract"];
 
 /// `files` is the folder of the board's attachments.
-pub(crate) fn read(task: Task, files: Option<&Path>, notes: &mut Vec<String>) -> Result<ImportedCard> {
+pub(crate) fn read(task: &Task, files: Option<&Path>, notes: &mut Vec<String>) -> Result<ImportedCard> {
     let card = fields(&task.row, notes)?;
     let stored_id = |id: &String| card_id(id).unwrap_or_else(|_| id.replace('\0', ""));
     let mut imported = ImportedCard {
@@ -31,7 +31,7 @@ pub(crate) fn read(task: Task, files: Option<&Path>, notes: &mut Vec<String>) ->
     standing::decide(&task.row, &mut imported, notes);
     fit_text(&mut imported, notes);
     if imported.card.status.is_open() {
-        note_left_behind(&task, &imported.card, notes);
+        note_left_behind(task, &imported.card, notes);
     }
     imported.card.check_limits()?;
     Ok(imported)

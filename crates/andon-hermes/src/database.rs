@@ -1,4 +1,4 @@
-//! One `kanban.db`, as it stood at one moment.
+//! One `kanban.db`: as it stood at one moment, for an import, or live, for a mirror.
 //!
 //! Hermes can lose a committed write when another process opens its database for writing, so it
 //! is opened read-only. It is opened only through SQLite, because a plain copy of the file lacks
@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
-use andon_core::{Error, Result};
+use andon_core::{Error, Result, Time};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
 use serde_json::Value;
@@ -33,6 +33,84 @@ impl Database {
         }
         Err(Error::invalid("it is not a Hermes board: it has no table called tasks")
             .hint("Name a Hermes home, such as ~/.hermes, or the kanban.db in one."))
+    }
+
+    /// For as long as this is open, no other program takes itself for the last and deletes the log.
+    pub fn live(path: &Path) -> Result<Self> {
+        let database = Self::open(path)?.ok_or_else(|| Error::damaged("it is not an SQLite database"))?;
+        if !database.tables.contains("kanban_notify_subs") {
+            return Err(Error::unavailable("Hermes has not finished making its tables"));
+        }
+        database.connection.execute_batch("COMMIT").map_err(explain)?;
+        Ok(database)
+    }
+
+    pub fn snapshot<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let _until_dropped = self.connection.unchecked_transaction().map_err(explain)?;
+        read(self)
+    }
+
+    /// Changes with each commit.
+    pub fn version(&self) -> Result<i64> {
+        self.number("PRAGMA data_version", ())
+    }
+
+    /// The highest id ever given to an event, which deleting a card does not lower.
+    pub fn newest_event(&self) -> Result<i64> {
+        self.number("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'task_events'", ())
+    }
+
+    pub fn has_dispatched_since(&self, at: Time) -> Result<bool> {
+        let sql = "SELECT count(*) FROM (SELECT kind, created_at FROM task_events ORDER BY id DESC LIMIT 100)
+                   WHERE created_at > ? AND kind IN ('spawned', 'respawn_guarded')";
+        Ok(self.number(sql, [at.0 / 1000])? > 0)
+    }
+
+    pub fn changed_between(&self, after: i64, until: i64) -> Result<Vec<String>> {
+        let sql = "SELECT task_id FROM task_events WHERE id > ? AND id <= ?";
+        self.query(sql, [after, until], |row| row.text("task_id").unwrap_or_default())
+    }
+
+    pub fn any_with_status(&self, status: &str) -> Result<Option<String>> {
+        Ok(self
+            .query("SELECT id FROM tasks WHERE status = ? LIMIT 1", [status], |row| row.text("id"))?
+            .pop()
+            .flatten())
+    }
+
+    pub fn each_status(&self, mut take: impl FnMut(&str, &str)) -> Result<()> {
+        let mut statement =
+            self.connection.prepare_cached("SELECT id, status FROM tasks").map_err(explain)?;
+        let rows = statement.query_map((), |row| {
+            take(row.get_ref(0)?.as_str().unwrap_or_default(), row.get_ref(1)?.as_str().unwrap_or_default());
+            Ok(())
+        });
+        rows.and_then(Iterator::collect).map_err(explain)
+    }
+
+    /// The entries of these cards, and the ids of those that are gone.
+    pub fn entries_of(&self, ids: impl IntoIterator<Item = String>) -> Result<(Vec<Entry>, Vec<String>)> {
+        let (mut entries, mut gone) = (Vec::new(), Vec::new());
+        let sql =
+            "SELECT created_at, parent_id FROM tasks LEFT JOIN task_links ON child_id = id WHERE id = ?";
+        for id in ids {
+            let rows = self.query(sql, [&id], |row| row)?;
+            let parents = rows.iter().filter_map(|row| row.text("parent_id")).collect();
+            match rows.first() {
+                Some(row) => {
+                    entries.push(Entry { id, created_at: row.time("created_at").ok().flatten(), parents })
+                }
+                None => gone.push(id),
+            }
+        }
+        Ok((entries, gone))
+    }
+
+    fn number(&self, sql: &str, params: impl Params) -> Result<i64> {
+        self.connection
+            .prepare_cached(sql)
+            .and_then(|mut it| it.query_row(params, |row| row.get(0)))
+            .map_err(explain)
     }
 
     /// The transaction lasts as long as the connection, so every query sees the same snapshot.

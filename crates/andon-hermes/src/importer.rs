@@ -8,17 +8,18 @@ use std::collections::{BTreeMap, HashMap};
 use andon_client::Client;
 use andon_core::board::BoardStatus;
 use andon_core::card::Status;
-use andon_core::request::{CreateBoard, Import, ImportReport, ImportedCard, ListBoards, ListCards};
+use andon_core::request::{CreateBoard, Import, ImportReport, ImportedCard, ListBoards, ListCards, TakeOver};
+use andon_core::settings::Settings;
 use andon_core::{Error, Result, Time, limits};
 use serde::Serialize;
 
-use crate::board::{Board, Reading};
-use crate::card::valid_name;
+use crate::board::{Board, Reading, slug_here};
+use crate::handover::{self, Attached};
 
 /// Other writers wait for a batch. Larger ones are also slower: after each statement, SQLite walks
 /// its record of every page that the request has changed so far.
-const BATCH_CARDS: usize = 100;
-const BATCH_BYTES: usize = 4 << 20;
+pub(crate) const BATCH_CARDS: usize = 100;
+pub(crate) const BATCH_BYTES: usize = 4 << 20;
 /// The size of a card that just fits into a request after an almost full batch.
 const CARD_BYTES: usize = limits::UPLOAD - BATCH_BYTES - limits::REQUEST;
 
@@ -28,6 +29,8 @@ pub struct Options {
     pub board: Option<String>,
     /// Write nothing, and only report.
     pub check: bool,
+    /// They may name the Python that a take-over needs.
+    pub settings: Settings,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +56,8 @@ pub struct Summary {
     pub status: Option<BoardStatus>,
     /// What the form of the source does not hold.
     pub lacks: Option<&'static str>,
+    /// It was attached, and Hermes gives it up.
+    pub taken_over: bool,
     #[serde(flatten)]
     pub report: ImportReport,
     /// Only a check looks for these.
@@ -76,24 +81,38 @@ impl Summary {
 
     fn is_settled(&self) -> bool {
         let ImportReport { added, updated, kept, .. } = &self.report;
-        self.status.is_some() && added.is_empty() && updated.is_empty() && kept.is_empty()
+        self.status.is_some() && !self.taken_over && added.is_empty() && updated.is_empty() && kept.is_empty()
     }
 }
 
 pub async fn import(
     client: &Client,
-    boards: &[Board],
+    boards: &mut [Board],
     options: &Options,
     show: impl Fn(Progress),
 ) -> Result<Vec<Summary>> {
-    let pass = |pass| Sender { client, options, show: &show, pass, done: 0, total: 0, seen: HashMap::new() };
+    let attached = &if options.board.is_none() { handover::find(client, boards).await? } else { Vec::new() };
+    let pass = |pass| Sender {
+        client,
+        options,
+        attached,
+        show: &show,
+        pass,
+        done: 0,
+        total: 0,
+        seen: HashMap::new(),
+    };
     let mut checking = pass(Pass::Checking);
     let mut summaries = checking.send(boards).await?;
     if options.check {
         checking.find_strangers(&mut summaries).await?;
     } else if !summaries.iter().all(Summary::is_settled) {
         drop(checking);
+        handover::begin(client, attached, boards, &options.settings).await?;
         summaries = pass(Pass::Writing).send(boards).await?;
+        for board in attached {
+            board.step(client, TakeOver::Finish, false).await?;
+        }
     }
     Ok(summaries)
 }
@@ -102,6 +121,7 @@ pub async fn import(
 struct Sender<'a> {
     client: &'a Client,
     options: &'a Options,
+    attached: &'a [Attached],
     show: &'a dyn Fn(Progress),
     pass: Pass,
     done: usize,
@@ -114,8 +134,9 @@ impl Sender<'_> {
     async fn send(&mut self, boards: &[Board]) -> Result<Vec<Summary>> {
         self.total = boards.iter().map(Board::card_count).sum();
         let mut summaries = Vec::new();
-        for board in boards {
-            summaries.push(self.send_board(board).await?);
+        for (place, board) in boards.iter().enumerate() {
+            let attached = self.attached.iter().find(|attached| attached.place == place);
+            summaries.push(self.send_board(board, attached).await?);
         }
         if let (true, Some(first)) = (self.seen.is_empty(), summaries.iter().find(|s| !s.skipped.is_empty()))
         {
@@ -134,13 +155,19 @@ impl Sender<'_> {
         Ok(summaries)
     }
 
-    async fn send_board(&mut self, board: &Board) -> Result<Summary> {
+    async fn send_board(&mut self, board: &Board, attached: Option<&Attached>) -> Result<Summary> {
         let slug = match &self.options.board {
             Some(slug) => limits::name("board", slug)?,
-            None => valid_name(&format!("hermes-{}", board.details.slug)),
+            None => attached.map_or_else(|| slug_here(&board.details.slug), |attached| attached.slug.clone()),
         };
         let source = board.path.display().to_string();
-        let mut summary = Summary { source, board: slug.clone(), lacks: board.lacks(), ..Default::default() };
+        let mut summary = Summary {
+            source,
+            board: slug.clone(),
+            lacks: board.lacks(),
+            taken_over: attached.is_some(),
+            ..Default::default()
+        };
         let mut readings = board.cards().peekable();
         // An empty board is sent too, so that it is made.
         loop {
@@ -148,6 +175,7 @@ impl Sender<'_> {
                 board: CreateBoard { slug: slug.clone(), ..board.details.clone() },
                 create_board: self.options.board.is_none(),
                 check: self.pass == Pass::Checking,
+                take_over: attached.map(|_| TakeOver::Cards),
                 cards: self.batch(&mut readings, &mut summary)?,
             };
             summary.report.absorb(self.client.call(request).await?);

@@ -10,7 +10,7 @@ use andon_core::text;
 use crate::row::Row;
 
 /// The events with which a card changes its status.
-const MOVES: &[&str] = &[
+pub(crate) const MOVES: &[&str] = &[
     "archived",
     "block_loop_detected",
     "blocked",
@@ -39,6 +39,10 @@ const MOVES: &[&str] = &[
 ];
 
 const NO_REASON: &str = "it was blocked in Hermes, and the source does not say why";
+
+pub(crate) fn is_move(event: &Row) -> bool {
+    event.word("kind").is_some_and(|kind| MOVES.contains(&kind.as_str()))
+}
 
 pub(crate) fn decide(row: &Row, imported: &mut ImportedCard, notes: &mut Vec<String>) {
     imported.source_status = status(row, notes);

@@ -70,7 +70,8 @@ CREATE TABLE boards (
     status TEXT NOT NULL,
     status_since BIGINT NOT NULL,
     archived BIGINT NOT NULL,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    mirror TEXT
 );
 
 CREATE TABLE cards (
@@ -137,6 +138,7 @@ CREATE TABLE cards (
     started_at BIGINT,
     completed_at BIGINT,
     updated_at BIGINT NOT NULL,
+    mirror TEXT,
     title TEXT NOT NULL,
     block_reason TEXT,
     result TEXT,
@@ -280,6 +282,21 @@ CREATE TABLE imports (
     source_at BIGINT NOT NULL,
     source_events BIGINT NOT NULL,
     last_event BIGINT NOT NULL
+);
+
+-- The Hermes folders that are attached.
+CREATE TABLE roots (
+    path TEXT PRIMARY KEY,
+    has_veto BIGINT NOT NULL,
+    is_read BIGINT NOT NULL
+);
+
+-- One row for each mirrored card with actions that have yet to reach Hermes. They are on the card.
+CREATE TABLE write_backs (
+    card_id TEXT PRIMARY KEY REFERENCES cards (id) ON DELETE CASCADE,
+    board TEXT NOT NULL,
+    due_at BIGINT NOT NULL,
+    failing BIGINT NOT NULL
 );
 
 CREATE TABLE routines (

@@ -38,7 +38,7 @@ impl Case {
             parents: open_parents(tx, &card)?,
             watch: tx.one("WHERE card_id = $1", params![card.id])?,
             ask,
-            run,
+            run: run.or_else(|| card.mirrored_run()),
             card,
         })
     }

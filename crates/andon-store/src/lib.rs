@@ -32,6 +32,7 @@ use andon_core::settings::Settings;
 use andon_core::{Error, Result, Time};
 pub use db::Location;
 pub use leader::Term;
+pub use ops::mirror::{MirrorSync, Watchlist, fault_cause};
 pub use pool::Clock;
 pub use sessions::{SESSION_LASTS, SignedIn};
 use tokio::sync::watch;
@@ -183,6 +184,11 @@ impl Store {
 pub struct Changes(watch::Receiver<()>);
 
 impl Changes {
+    /// Whether a commit has come since the last look or wait.
+    pub fn have_come(&mut self) -> bool {
+        self.0.borrow_and_update().has_changed()
+    }
+
     /// Waits for a commit since the last wait, but not past `deadline` or the slow poll. Says whether one came.
     pub async fn wait_until(&mut self, deadline: Instant) -> bool {
         timeout_at(deadline.min(Instant::now() + SLOW_POLL), self.0.changed()).await.is_ok()

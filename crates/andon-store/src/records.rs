@@ -12,7 +12,7 @@ use andon_core::routine::{Occurrence, Routine};
 use andon_core::run::Run;
 
 record!(Board in "boards" [slug]
-    name, description, icon, color, team_slug, default_workdir, status, status_since, archived, created_at);
+    name, description, icon, color, team_slug, default_workdir, status, status_since, archived, created_at, mirror);
 
 record!(Card in "cards" [id]
     board_slug, title, body, contract, status, priority, assignee, owner, created_by, tenant, project_slug,
@@ -21,7 +21,7 @@ record!(Card in "cards" [id]
     workdir, branch, worktree, outputs, check, idempotency_key, scheduled_for, retry_at, held_by, block_kind, block_reason, result, failures,
     failure_limit, runs_used, max_runs, max_runtime_seconds, archived_from, version, status_since, queued_ms,
     on_a_person_ms, created_at,
-    started_at, completed_at, updated_at);
+    started_at, completed_at, updated_at, mirror);
 
 record!(LinkedCard in "cards" [id] title, status);
 

@@ -16,6 +16,7 @@ use serde_json::Value as Json;
 
 use crate::attention::{outbox, watches};
 use crate::db::{Db, Stored};
+use crate::ops::mirror;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Tx<'a> {
@@ -71,6 +72,7 @@ impl<'a> Tx<'a> {
     }
 
     pub fn event(&self, card: &Card, kind: EventKind, payload: Json) -> Result<()> {
+        mirror::refuse_change(card, kind, &payload)?;
         let mut event = self.new_event(&card.board_slug, Some(&card.id), kind, payload);
         event.id = self.append(&event)?;
         if ANNOUNCED.contains(&kind) { outbox::tell_subscribers(self, &event) } else { Ok(()) }

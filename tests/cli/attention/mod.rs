@@ -3,6 +3,7 @@
 mod chat;
 mod doctor;
 mod faults;
+mod mirror;
 mod panel;
 mod subscriptions;
 

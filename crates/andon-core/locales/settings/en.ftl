@@ -49,6 +49,7 @@ telegram-discover_ips = With no such addresses, whether to ask public DNS-over-H
 watchdog-url = An outside monitor that alarms when the coordinator's pings stop.
 watchdog-every = The least time between two pings.
 backups-keep = How many daily backups of a SQLite store are kept; 0 takes none.
+hermes-python = The Python in which Hermes is installed. By default it is looked for in Hermes' folder, and then behind the hermes on PATH.
 people-description = What this person does, for agents to read.
 people-team = This person's team.
 people-time_zone = This person's own time zone.

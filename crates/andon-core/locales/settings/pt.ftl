@@ -47,6 +47,7 @@ telegram-discover_ips = Se, na falta desses endereços, são consultados servido
 watchdog-url = Um monitor externo que dá o alarme quando o coordenador deixa de dar sinal.
 watchdog-every = O intervalo mínimo entre dois sinais.
 backups-keep = Quantas cópias de segurança diárias de uma base SQLite são guardadas; com 0 não se faz nenhuma.
+hermes-python = O Python em que o Hermes está instalado. Por omissão, é procurado na pasta do Hermes e depois junto do comando hermes no PATH.
 people-description = O que esta pessoa faz, para os agentes lerem.
 people-team = A equipa desta pessoa.
 people-time_zone = O fuso horário desta pessoa.

@@ -45,7 +45,13 @@ impl<'a> Cause<'a> {
             None => format!("{owner} queue {}", self.since(facts).0),
         };
         let watch = facts.watch.filter(|watch| watch.wait.as_ref() == Some(&wait));
-        Some(Alert { due: ladder.due(start, watch, facts.settings), cause: self, ladder, start, wait })
+        let mut due = ladder.due(start, watch, facts.settings);
+        // Hermes announces its own blocks, so our first word of one is the first reminder.
+        if facts.card.mirror.is_some() && ladder == Ladder::Ask && due == start {
+            let waits = &facts.settings.waits;
+            due = start + waits.reminders.iter().copied().fold(waits.escalate_after, Ord::min);
+        }
+        Some(Alert { due, cause: self, ladder, start, wait })
     }
 
     pub(super) fn next_alert(&self, facts: &Facts) -> Option<Time> {

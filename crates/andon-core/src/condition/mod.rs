@@ -4,11 +4,13 @@
 //! turn a cause into the [`Condition`] that people read. Every open card has a live lease or at least one cause.
 
 mod alerts;
+mod mirrored;
 mod queue;
 mod remedy;
 mod wording;
 
 pub use alerts::{Alert, alert};
+pub use mirrored::InHermes;
 pub use remedy::Remedy;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -50,6 +52,10 @@ words! {
         LeaseExpired = "lease_expired",
         Suspended = "suspended",
         NoCoordinator = "no_coordinator",
+        BlockLoop = "block_loop",
+        Guard = "guard",
+        NoDispatcher = "no_dispatcher",
+        Pending = "pending",
     }
 }
 
@@ -138,6 +144,11 @@ pub enum Cause<'a> {
     NoCoordinator {
         overdue: bool,
     },
+    /// Only a mirrored card has one.
+    Hermes {
+        what: InHermes<'a>,
+        stuck: bool,
+    },
 }
 
 /// Every reason why the card is not running, the most telling first.
@@ -146,7 +157,7 @@ pub fn causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
     if !card.status.is_open() || facts.run.is_some_and(|run| run.is_live(now)) {
         return Vec::new();
     }
-    let mut causes = own_causes(facts);
+    let mut causes = card.mirror.as_ref().map_or_else(|| own_causes(facts), |it| mirrored::causes(facts, it));
     causes.extend(facts.parents.iter().map(|parent| match parent.status {
         Status::Archived => Cause::CancelledParent(parent),
         _ => Cause::Parent(parent),
@@ -216,6 +227,7 @@ impl Cause<'_> {
             }
             Self::ResourceHeld(..) | Self::PlannersBusy | Self::OutOfQuota(_) => false,
             Self::NoCoordinator { overdue } => *overdue,
+            Self::Hermes { stuck, .. } => *stuck,
             _ => true,
         }
     }
@@ -234,6 +246,7 @@ impl Cause<'_> {
             Self::Ask(ask) => ask.opened_at,
             Self::LeaseExpired(at) => *at,
             Self::Suspended => facts.board.status_since,
+            Self::Hermes { what, .. } => what.since().unwrap_or(facts.card.status_since),
             Self::NoCoordinator { .. } => {
                 facts.fleet.coordinator.last_pass_at.unwrap_or(facts.card.status_since)
             }
@@ -279,6 +292,7 @@ impl Cause<'_> {
             Self::LeaseExpired(_) => ConditionKind::LeaseExpired,
             Self::Suspended => ConditionKind::Suspended,
             Self::NoCoordinator { .. } => ConditionKind::NoCoordinator,
+            Self::Hermes { what, .. } => what.kind(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Cause, Facts};
+use super::{Cause, Facts, InHermes, mirrored};
 use crate::ask::Question;
 use crate::card::Status;
 use crate::member::EXTERNAL;
@@ -68,6 +68,9 @@ pub(super) fn of(cause: &Cause, facts: &Facts) -> Remedy {
     let id = card.id.clone();
     let agent = facts.agent().unwrap_or_default();
     match cause {
+        Cause::Hermes { what, .. } => what.remedy(facts),
+        Cause::Unassigned if card.mirror.is_some() => InHermes::NoProfile.remedy(facts),
+        Cause::Triage if card.mirror.is_some() => mirrored::in_hermes(card, "specify {}"),
         Cause::Ask(ask) if card.gate => {
             let approving = ask.question.options.iter().find(|choice| choice.approves == Some(true));
             Remedy::Approve { id, option: approving.map(|choice| choice.letter.clone()) }

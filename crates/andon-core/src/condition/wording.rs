@@ -83,6 +83,7 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
             say!(language, "why-suspended", board = &board.slug, status = board.status.as_str())
         }
         Cause::NoCoordinator { .. } => say!(language, "why-no-coordinator"),
+        Cause::Hermes { what, .. } => what.message(facts),
     };
     sentence.trim_end().to_owned()
 }
@@ -103,6 +104,6 @@ fn need(question: &Question) -> String {
     }
 }
 
-fn brief(prose: &str) -> String {
+pub(super) fn brief(prose: &str) -> String {
     text::clip(&text::one_line(prose), 300)
 }

@@ -7,6 +7,17 @@ use crate::Time;
 use crate::card::{Card, Status};
 use crate::run::Run;
 
+words! {
+    /// The steps in which an import takes over a mirrored board.
+    pub enum TakeOver as "step" {
+        /// Stop mirroring it, and suspend it.
+        Begin = "begin",
+        /// Hermes has put its cards aside, so these may replace their mirrors.
+        Cards = "cards",
+        Finish = "finish",
+    }
+}
+
 requests! {
     /// Take in a batch of cards, each after its parents. Repeating it is safe.
     pub struct Import {
@@ -16,6 +27,7 @@ requests! {
         pub create_board: bool,
         /// Write nothing, and only report.
         pub check: bool,
+        pub take_over: Option<TakeOver>,
         pub cards: Vec<ImportedCard>,
     }
 }
@@ -66,6 +78,8 @@ replies! {
         pub updated: Vec<String>,
         /// The cards that differ from the source and were left as they are, being newer here.
         pub kept: Vec<String>,
+        /// The cards that were deleted here, and stay so.
+        pub deleted: Vec<String>,
         pub unchanged: i64,
         pub status_differs: Vec<StatusDifference>,
         /// The assignees that were not on the roster.
@@ -85,6 +99,7 @@ impl ImportReport {
         self.added.extend(later.added);
         self.updated.extend(later.updated);
         self.kept.extend(later.kept);
+        self.deleted.extend(later.deleted);
         self.unchanged += later.unchanged;
         self.status_differs.extend(later.status_differs);
         self.new_members.extend(later.new_members);

@@ -76,6 +76,9 @@ replies! {
         /// How many cards wait behind them.
         pub held: i64,
         pub running: Vec<RunningCard>,
+        /// The mirrored cards with an action that has yet to reach Hermes.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub pending: Vec<LinkedCard>,
         /// The open cards of active boards.
         pub open: BTreeMap<Status, i64>,
         /// The boards that are not active and still have open cards, with their number.

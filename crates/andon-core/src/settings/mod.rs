@@ -32,6 +32,7 @@ pub struct Settings {
     pub guards: Guards,
     pub infra_failures: InfraFailures,
     pub kanban: Kanban,
+    pub hermes: Hermes,
     pub boards: BTreeMap<Name, BoardSettings>,
     pub people: BTreeMap<Name, Person>,
     pub agents: BTreeMap<Name, Agent>,
@@ -43,6 +44,13 @@ pub struct Settings {
     /// folders, so that is put off until a time has to be shown.
     #[serde(skip)]
     pub system_zone: Option<&'static LazyLock<TimeZone>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hermes {
+    /// The Python in which Hermes is installed, if it is not found by itself.
+    pub python: Option<String>,
 }
 
 /// The name of a member, board, team or capability, in its stored form.

@@ -12,7 +12,7 @@ use super::outbox::{self, Kind};
 use super::{BATCH, incidents};
 use crate::db::Stored;
 use crate::facts::{self, Case};
-use crate::ops::context;
+use crate::ops::{context, mirror};
 use crate::tx::Tx;
 
 const LONGEST_SNOOZE: Period = Period::days(366);
@@ -22,6 +22,8 @@ const MOST_FILES: usize = 10;
 /// Makes sure that the coordinator looks at the card no later than an alert could be due.
 pub(crate) fn arm(tx: &Tx, card: &Card) -> Result<()> {
     let check_at = match card.status {
+        // Hermes' claims and guards have times of their own, and may be old when they are first seen.
+        _ if card.mirror.is_some() && card.status.is_open() => tx.now,
         Status::Running | Status::Done | Status::Archived => {
             return tx.execute("DELETE FROM watches WHERE card_id = $1", params![card.id]).map(drop);
         }
@@ -83,6 +85,18 @@ pub(crate) fn check_due(tx: &Tx, by: Time) -> Result<bool> {
 
 fn check(tx: &Tx, fleet: &Fleet, watch: &mut Watch) -> Result<()> {
     let case = Case::load(tx, tx.any_card(&watch.card_id)?.into_inner())?;
+    if case.card.mirror.is_none() {
+        return climb(tx, fleet, &case, watch);
+    }
+    let next_undo = mirror::actions::undo_park(tx, &case.card)?;
+    climb(tx, fleet, &Case::load(tx, tx.any_card(&watch.card_id)?.into_inner())?, watch)?;
+    // Nothing of ours ends a run in Hermes, so its watch is what notices that the claim has died.
+    let claim_ends = case.run.map(|run| run.lease_until).filter(|at| *at > tx.now);
+    watch.check_at = [watch.check_at, next_undo, claim_ends].into_iter().flatten().min();
+    Ok(())
+}
+
+fn climb(tx: &Tx, fleet: &Fleet, case: &Case, watch: &mut Watch) -> Result<()> {
     let facts = case.facts(tx, fleet);
     let Some(alert) = condition::alert(&facts) else {
         watch.check_at = None;
@@ -103,7 +117,7 @@ fn check(tx: &Tx, fleet: &Fleet, watch: &mut Watch) -> Result<()> {
             None,
         )?;
     }
-    watch.check_at = Some(alert.ladder.due(alert.start, Some(watch), tx.settings));
+    watch.check_at = Some(alert.ladder.due(alert.start, Some(watch), tx.settings).max(alert.due));
     Ok(())
 }
 

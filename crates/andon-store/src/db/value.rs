@@ -6,6 +6,7 @@ use andon_core::board::BoardStatus;
 use andon_core::card::{BlockKind, Contract, Kind, Status, WorkType};
 use andon_core::history::{Origin, Verdict};
 use andon_core::member::Standing;
+use andon_core::mirror::{BoardMirror, CardMirror};
 use andon_core::notice::{AskRef, Platform, Recipient};
 use andon_core::request::RunPipeline;
 use andon_core::review::ReviewRule;
@@ -89,7 +90,7 @@ columns!(
     as Text: |word| word.as_str().to_owned(), |text| text.parse().ok()
 );
 columns!(
-    Contract, Metadata, Question, RunPipeline, Vec<AskRef>, Vec<Choice>, Vec<String>, serde_json::Value
+    BoardMirror, Box<CardMirror>, Contract, Metadata, Question, RunPipeline, Vec<AskRef>, Vec<Choice>, Vec<String>, serde_json::Value
     as Text: |data| serde_json::to_string(data).unwrap_or_default(), |text| serde_json::from_str(&text).ok()
 );
 

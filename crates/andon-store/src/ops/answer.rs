@@ -10,7 +10,7 @@ use andon_core::run::Purpose;
 use andon_core::{Error, Result, Time, limits, say, text};
 use serde_json::json;
 
-use super::{comments, gates, moves, notify, review};
+use super::{comments, gates, mirror, moves, notify, review};
 use crate::db::Stored;
 use crate::flow;
 use crate::tx::Tx;
@@ -122,8 +122,12 @@ fn resume(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, ask: &Ask, answer: 
     if card.asks_for_more(tx.settings) {
         flow::budgets::grant(tx, card)?;
     }
-    close(tx, caller, card, &answer)?;
-    moves::requeue(tx, caller, card)?;
+    if card.mirror.is_some() {
+        mirror::actions::answer(tx, caller, card, &answer)?;
+    } else {
+        close(tx, caller, card, &answer)?;
+        moves::requeue(tx, caller, card)?;
+    }
     tx.event(
         card,
         EventKind::Answered,

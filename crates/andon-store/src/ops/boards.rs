@@ -115,8 +115,12 @@ fn check(tx: &Tx, board: &mut Board) -> Result<()> {
 }
 
 pub(super) fn delete(tx: &Tx, caller: &Caller, request: DeleteBoard) -> Result<Okay> {
-    let Board { slug, archived, .. } = tx.board(caller, &request.slug)?;
+    let Board { slug, archived, mirror, .. } = tx.board(caller, &request.slug)?;
     caller.must_be_keeper("delete a board", tx.settings)?;
+    if let Some(mirror) = mirror {
+        return Err(Error::conflict(format!("{slug} is a copy of a Hermes board"))
+            .hint(format!("Stop watching it: andon hermes detach {}", text::shell_word(&mirror.root))));
+    }
     if !archived {
         return Err(Error::conflict(format!("only an archived board can be deleted, and {slug} is not"))
             .hint(format!("Archive it first: andon boards archive {slug}")));
@@ -128,6 +132,10 @@ pub(super) fn delete(tx: &Tx, caller: &Caller, request: DeleteBoard) -> Result<O
         return Err(Error::conflict(format!("cards are still running on {slug}"))
             .hint("Wait for them, or reclaim them."));
     }
+    erase(tx, &slug).map(|()| OKAY)
+}
+
+pub(super) fn erase(tx: &Tx, slug: &str) -> Result<()> {
     tx.execute(
         "DELETE FROM search WHERE rowid IN (SELECT seq FROM cards WHERE board_slug = $1)",
         params![slug],
@@ -135,6 +143,5 @@ pub(super) fn delete(tx: &Tx, caller: &Caller, request: DeleteBoard) -> Result<O
     tx.execute("DELETE FROM cards WHERE board_slug = $1", params![slug])?;
     tx.execute("DELETE FROM boards WHERE slug = $1", params![slug])?;
     // A later board of the same name must not show this one's history to another team.
-    tx.execute("DELETE FROM events WHERE board = $1", params![slug])?;
-    Ok(OKAY)
+    tx.execute("DELETE FROM events WHERE board = $1", params![slug]).map(drop)
 }

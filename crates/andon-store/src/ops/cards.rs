@@ -39,6 +39,9 @@ pub(crate) fn create(tx: &Tx, caller: &Caller, request: CreateCard) -> Result<Ca
 
 /// Stores a new card behind its parents.
 pub(super) fn file(tx: &Tx, card: Card, parents: &[Card], stage: Stage) -> Result<Card> {
+    if let Some(mirror) = tx.board_of(&card)?.mirror {
+        return Err(mirror.refuse_new_cards(&card.board_slug));
+    }
     tx.insert(&card)?;
     tx.index(&card)?;
     parents.iter().try_for_each(|parent| links::add(tx, &card, parent).map(drop))?;
@@ -202,7 +205,7 @@ pub(super) fn show(tx: &Tx, caller: &Caller, request: ShowCard) -> Result<CardDe
             .all("JOIN links ON links.parent = cards.id WHERE links.child = $1 ORDER BY seq", id)?,
         dependants: tx
             .all("JOIN links ON links.child = cards.id WHERE links.parent = $1 ORDER BY seq", id)?,
-        runs: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
+        runs: tx.all("WHERE card_id = $1 ORDER BY id", id)?.into_iter().chain(card.mirrored_run()).collect(),
         asks: tx.all("WHERE card_id = $1 ORDER BY revision", id)?,
         attachments: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
         verifications: tx.all("WHERE card_id = $1 ORDER BY id", id)?,
@@ -227,8 +230,12 @@ pub(super) fn delete(tx: &Tx, caller: &Caller, request: DeleteCard) -> Result<Ok
         return Err(Error::conflict(format!("{child} still waits for {id}"))
             .hint(format!("Let it go on without: andon unlink {child} --after {id}")));
     }
-    tx.execute("DELETE FROM search WHERE rowid = (SELECT seq FROM cards WHERE id = $1)", params![id])?;
-    tx.execute("DELETE FROM cards WHERE id = $1", params![id])?;
+    erase(tx, id)?;
     tx.event(&card, EventKind::Deleted, json!({"title": card.title}))?;
     Ok(OKAY)
+}
+
+pub(super) fn erase(tx: &Tx, id: &str) -> Result<()> {
+    tx.execute("DELETE FROM search WHERE rowid = (SELECT seq FROM cards WHERE id = $1)", params![id])?;
+    tx.execute("DELETE FROM cards WHERE id = $1", params![id]).map(drop)
 }

@@ -15,6 +15,15 @@ pub(super) fn add(tx: &Tx, caller: &Caller, request: AddComment) -> Result<Comme
 }
 
 pub(super) fn post(tx: &Tx, caller: &Caller, card: &Card, body: String) -> Result<Comment> {
+    let comment = record(tx, caller, card, body)?;
+    if card.mirror.is_some() {
+        super::mirror::actions::comment(tx, card, &comment.body)?;
+    }
+    Ok(comment)
+}
+
+/// Puts a comment on the thread here, and nowhere else.
+pub(super) fn record(tx: &Tx, caller: &Caller, card: &Card, body: String) -> Result<Comment> {
     limits::required("comment", &body, limits::COMMENT)?;
     let origin = if caller.is_person() { Origin::Person } else { Origin::Agent };
     let mut comment = Comment {

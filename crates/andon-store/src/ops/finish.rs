@@ -69,6 +69,8 @@ fn vouched_for(tx: &Tx, lane: &Caller, request: &Finish) -> Result<Caller> {
 fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
     let mut card = tx.card(caller, &request.id)?;
     let asked = verdict(request.outcome)?;
+    let kind = if asked == Outcome::Blocked { EventKind::Blocked } else { EventKind::Completed };
+    super::mirror::refuse_change(&card, kind, &json!({}))?;
     if card.gate {
         caller.may_decide("finish", &card)?;
         return Err(flow::gates::only_by_decision(&card));

@@ -5,18 +5,20 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
+use std::mem::take;
 
 use andon_core::ask::Question;
 use andon_core::authority::Caller;
 use andon_core::board::BoardStatus;
 use andon_core::card::{Card, Status, card_id};
 use andon_core::history::{Attachment, Comment, Event, EventKind, Origin};
-use andon_core::request::{Import, ImportReport, ImportedCard, ImportedComment, StatusDifference};
+use andon_core::mirror::VIA;
+use andon_core::request::{Import, ImportReport, ImportedCard, ImportedComment, StatusDifference, TakeOver};
 use andon_core::run::Run;
 use andon_core::{Error, ErrorKind, Result, Time, limits};
 use serde_json::json;
 
-use super::{attachments, boards, links, roster};
+use super::{attachments, boards, links, mirror, roster};
 use crate::attention::watches;
 use crate::db::Stored;
 use crate::tx::Tx;
@@ -43,7 +45,7 @@ impl Mark {
             source.events.iter().map(|event| event.at).chain(source.comments.iter().map(|said| said.at));
         Self {
             card_id: card.id.clone(),
-            fingerprint: secret::hash(serde_json::to_vec(&(source, links.parents.len())).unwrap_or_default()),
+            fingerprint: secret::hash(serde_json::to_vec(&(source, links.found)).unwrap_or_default()),
             source_at: times.chain(card.started_at).chain(card.completed_at).fold(card.created_at, Ord::max),
             source_events: source.events.len() as i64,
             last_event: 0,
@@ -55,19 +57,22 @@ impl Mark {
 struct Links {
     /// Each with its status and, if that is archived, its status before.
     parents: Vec<(String, Status, Option<Status>)>,
+    /// How many are here, or were until someone deleted them.
+    found: usize,
     /// Unless the source names its parents and all are here, a `todo` card is held, not released.
     are_complete: bool,
 }
 
 impl Links {
     fn find(tx: &Tx, source: &ImportedCard) -> Result<Self> {
-        let mut parents = Vec::new();
+        let (mut parents, mut found) = (Vec::new(), 0);
         for id in source.parents.iter().flatten() {
-            parents
-                .extend(tx.query("SELECT id, status, archived_from FROM cards WHERE id = $1", params![id])?);
+            let here = tx.query("SELECT id, status, archived_from FROM cards WHERE id = $1", params![id])?;
+            found += usize::from(!here.is_empty() || was_deleted(tx, id)?);
+            parents.extend(here);
         }
-        let are_complete = source.parents.as_ref().is_some_and(|named| named.len() == parents.len());
-        Ok(Self { parents, are_complete })
+        let are_complete = source.parents.as_ref().is_some_and(|named| named.len() == found);
+        Ok(Self { parents, found, are_complete })
     }
 
     /// Links made here can turn a new link of the source into a cycle.
@@ -104,20 +109,85 @@ pub(super) fn import(tx: &Tx, caller: &Caller, request: Import) -> Result<Import
     } else if !request.check && boards::find(tx, &slug)?.is_none() {
         boards::add(tx, request.board, BoardStatus::Suspended)?;
     }
-    let mut report = ImportReport::default();
-    for source in request.cards {
-        check(&source.card).map_err(|error| error.at(&source.card.id))?;
-        match tx.load::<Card>("WHERE id = $1", params![source.card.id])? {
-            Some(card) => repeat(tx, card, source, request.check, &mut report)?,
-            None => {
-                report.added.push(source.card.id.clone());
-                if !request.check {
-                    add(tx, &slug, source, &mut report)?;
-                }
+    let take_over = match (boards::find(tx, &slug)?.filter(|board| board.mirror.is_some()), request.take_over)
+    {
+        (None, _) => None,
+        (Some(board), None) => return Err(only_watched(&board.slug)),
+        (Some(board), Some(TakeOver::Cards | TakeOver::Finish)) if !request.check && !board.is_leaving() => {
+            return Err(only_watched(&board.slug));
+        }
+        (Some(board), step) => {
+            if step == Some(TakeOver::Begin) {
+                mirror::begin_leaving(tx, board, request.check)?;
             }
+            step
+        }
+    };
+    let (mut report, mut added) = (ImportReport::default(), Vec::new());
+    for source in request.cards {
+        let id = source.card.id.clone();
+        check(&source.card).map_err(|error| error.at(&id))?;
+        match tx.load::<Card>("WHERE id = $1", params![id])? {
+            Some(card) if card.mirror.is_none() => repeat(tx, card, source, request.check, &mut report)?,
+            Some(card) if take_over != Some(TakeOver::Cards) || card.board_slug != slug => {
+                return Err(only_watched(&card.board_slug).at(id));
+            }
+            Some(_) if request.check => report.updated.push(id),
+            Some(card) => replace_mirror(tx, card, source, &mut report)?,
+            None if was_deleted(tx, &id)? => report.deleted.push(id),
+            None if request.check => report.added.push(id),
+            None => added.push(add(tx, &slug, source, &mut report)?),
         }
     }
+    index_all(tx, &added)?;
+    if take_over == Some(TakeOver::Finish) && !request.check {
+        mirror::finish_leaving(tx, &slug)?;
+    }
     Ok(report)
+}
+
+fn only_watched(board: &str) -> Error {
+    Error::conflict(format!("{board} is a copy of an attached Hermes board"))
+        .hint("Import the attached folder itself, with no --board, to take it over; or run `andon hermes detach` first.")
+}
+
+/// Events outlive their card. One with no actor tells of a mirror that Hermes deleted.
+fn was_deleted(tx: &Tx, id: &str) -> Result<bool> {
+    let sql = "SELECT id FROM events WHERE card_id = $1 AND kind = 'deleted' AND actor IS NOT NULL LIMIT 1";
+    Ok(tx.value::<i64>(sql, params![id])?.is_some())
+}
+
+pub(super) fn index_all(tx: &Tx, cards: &[Card]) -> Result<()> {
+    cards.iter().try_for_each(|card| tx.index(card))
+}
+
+fn replace_mirror(
+    tx: &Tx,
+    mut card: Stored<Card>,
+    mut source: ImportedCard,
+    report: &mut ImportReport,
+) -> Result<()> {
+    report.updated.push(card.id.clone());
+    let links = Links::find(tx, &source)?;
+    let mark = Mark::of(&source, &links);
+    date(&mut source, card.created_at);
+    let last_event = refresh(tx, &mut card, source, &links, report)?;
+    tx.insert(&Mark { last_event, ..mark })
+}
+
+/// Brings a card up to date, and gives the id of its `imported` event.
+fn refresh(
+    tx: &Tx,
+    card: &mut Stored<Card>,
+    source: ImportedCard,
+    links: &Links,
+    report: &mut ImportReport,
+) -> Result<i64> {
+    enrol_assignee(tx, &source.card, report)?;
+    let known = Known::load(tx, card)?;
+    **card = brought_up_to_date(card, &source);
+    tx.save(card)?;
+    take_over(tx, card, source, links, known)
 }
 
 fn check(card: &Card) -> Result<()> {
@@ -125,6 +195,7 @@ fn check(card: &Card) -> Result<()> {
     let is_sound = card_id(&card.id)? == card.id
         && card.status != Status::Running
         && !card.gate
+        && card.mirror.is_none()
         && (card.status == Status::Archived) == card.archived_from.is_some()
         && card.assignee.iter().all(|name| limits::name("member", name).is_ok_and(|stored| stored == *name));
     if is_sound {
@@ -134,7 +205,8 @@ fn check(card: &Card) -> Result<()> {
     }
 }
 
-fn add(tx: &Tx, board: &str, mut source: ImportedCard, report: &mut ImportReport) -> Result<()> {
+fn add(tx: &Tx, board: &str, mut source: ImportedCard, report: &mut ImportReport) -> Result<Card> {
+    report.added.push(source.card.id.clone());
     let links = Links::find(tx, &source)?;
     let mut mark = Mark::of(&source, &links);
     date(&mut source, tx.now);
@@ -142,13 +214,13 @@ fn add(tx: &Tx, board: &str, mut source: ImportedCard, report: &mut ImportReport
     source.card.owner = tx.settings.owner_of(board).to_owned();
     enrol_assignee(tx, &source.card, report)?;
     tx.insert(&source.card)?;
-    tx.index(&source.card)?;
-    mark.last_event = take_over(tx, Stored::new(source.card.clone()), source, &links, Known::default())?;
-    tx.insert(&mark)
+    let mut card = Stored::new(source.card.clone());
+    mark.last_event = take_over(tx, &mut card, source, &links, Known::default())?;
+    tx.insert(&mark).map(|()| card.into_inner())
 }
 
 /// Gives a time to whatever the source left without one.
-fn date(source: &mut ImportedCard, at: Time) {
+pub(super) fn date(source: &mut ImportedCard, at: Time) {
     let Card { created_at, status_since, updated_at, .. } = &mut source.card;
     let comments = source.comments.iter_mut().map(|comment| &mut comment.at);
     let times = [created_at, status_since, updated_at].into_iter().chain(comments);
@@ -195,11 +267,7 @@ fn repeat(
     if is_changed && !is_touched && !is_older && !links.close_a_cycle(tx, &card)? {
         report.updated.push(id);
         if !check {
-            enrol_assignee(tx, &source.card, report)?;
-            let known = Known::load(tx, &card)?;
-            *card = brought_up_to_date(&card, &source);
-            tx.save(&mut card)?;
-            *mark = Mark { last_event: take_over(tx, card, source, &links, known)?, ..new };
+            *mark = Mark { last_event: refresh(tx, &mut card, source, &links, report)?, ..new };
             tx.update(&mut mark)?;
         }
     } else if status_differs || (is_changed && !is_older) {
@@ -230,7 +298,7 @@ fn brought_up_to_date(card: &Card, source: &ImportedCard) -> Card {
     }
 }
 
-fn enrol_assignee(tx: &Tx, card: &Card, report: &mut ImportReport) -> Result<()> {
+pub(super) fn enrol_assignee(tx: &Tx, card: &Card, report: &mut ImportReport) -> Result<()> {
     if let Some(name) = &card.assignee
         && roster::join(tx, name, false)?
     {
@@ -241,7 +309,7 @@ fn enrol_assignee(tx: &Tx, card: &Card, report: &mut ImportReport) -> Result<()>
 
 /// What a card already has from an earlier import. Nothing, for a new one.
 #[derive(Default)]
-struct Known {
+pub(super) struct Known {
     is_repeat: bool,
     comments: Vec<Comment>,
     events: Vec<Event>,
@@ -250,7 +318,7 @@ struct Known {
 }
 
 impl Known {
-    fn load(tx: &Tx, card: &Card) -> Result<Self> {
+    pub(super) fn load(tx: &Tx, card: &Card) -> Result<Self> {
         let (rest, id) = ("WHERE card_id = $1 ORDER BY id", params![card.id]);
         Ok(Self {
             is_repeat: true,
@@ -260,19 +328,47 @@ impl Known {
             attachments: tx.all(rest, id)?,
         })
     }
+
+    pub(super) fn run_count(&self) -> usize {
+        self.runs.len()
+    }
 }
 
 /// Gives a stored card the source's history, links and ask. Gives the id of its `imported` event.
 fn take_over(
     tx: &Tx,
-    mut card: Stored<Card>,
-    source: ImportedCard,
+    card: &mut Stored<Card>,
+    mut source: ImportedCard,
     links: &Links,
     known: Known,
 ) -> Result<i64> {
-    add_comments(tx, &card, source.comments, &known.comments)?;
+    let is_repeat = known.is_repeat;
+    carry_history(tx, card, &mut source, known)?;
+    carry_ask(tx, card, source.asks, is_repeat)?;
+    if is_repeat && source.parents.is_some() {
+        tx.execute("DELETE FROM links WHERE child = $1", params![card.id])?;
+    }
+    links.store(tx, card)?;
+    if links.are_complete && card.status == Status::Todo {
+        flow::settle(tx, card)?;
+    }
+    watches::arm(tx, card)?;
+    if is_repeat {
+        flow::settle_children(tx, card)?;
+    }
+    tx.append(&tx.new_event(
+        &card.board_slug,
+        Some(&card.id),
+        EventKind::Imported,
+        json!({"source_status": source.source_status}),
+    ))
+}
+
+/// Moves the comments, events, files and runs that the card lacks out of `source`.
+pub(super) fn carry_history(tx: &Tx, card: &Card, source: &mut ImportedCard, known: Known) -> Result<()> {
+    add_comments(tx, card, take(&mut source.comments), &known.comments)?;
     let had = known.events.iter().map(|event| (event.kind.clone(), event.at));
-    for event in missing(source.events, had, |event| (event.kind.clone(), event.at)) {
+    for event in missing(take(&mut source.events), had, |event| (event.kind.clone(), event.at)) {
         let (board, card_id) = (card.board_slug.clone(), Some(card.id.clone()));
         tx.append(&Event {
             id: 0,
@@ -285,28 +381,10 @@ fn take_over(
         })?;
     }
     let had = known.attachments.iter().map(|file| (file.filename.clone(), file.created_at));
-    for file in missing(source.attachments, had, |file| (file.filename.clone(), file.at)) {
-        attachments::store(tx, &card, file)?;
+    for file in missing(take(&mut source.attachments), had, |file| (file.filename.clone(), file.at)) {
+        attachments::store(tx, card, file)?;
     }
-    add_runs(tx, &card, source.runs, known.runs)?;
-    carry_ask(tx, &card, source.asks, known.is_repeat)?;
-    if known.is_repeat && source.parents.is_some() {
-        tx.execute("DELETE FROM links WHERE child = $1", params![card.id])?;
-    }
-    links.store(tx, &card)?;
-    if links.are_complete && card.status == Status::Todo {
-        flow::settle(tx, &mut card)?;
-    }
-    watches::arm(tx, &card)?;
-    if known.is_repeat {
-        flow::settle_children(tx, &card)?;
-    }
-    tx.append(&tx.new_event(
-        &card.board_slug,
-        Some(&card.id),
-        EventKind::Imported,
-        json!({"source_status": source.source_status}),
-    ))
+    add_runs(tx, card, take(&mut source.runs), known.runs)
 }
 
 /// The items that are not among `had`. Two equal items count as two.
@@ -320,9 +398,16 @@ fn missing<T, K: Hash + Eq>(items: Vec<T>, had: impl Iterator<Item = K>, key: im
 }
 
 fn add_comments(tx: &Tx, card: &Card, comments: Vec<ImportedComment>, had: &[Comment]) -> Result<()> {
-    let had = had.iter().map(|comment| (comment.author.clone(), comment.body.clone(), comment.created_at));
+    // One that was made here and written back to Hermes returns with another time.
+    let key = |author: &str, body: &str, at: Time| {
+        (author.to_owned(), body.trim().to_owned(), Some(at).filter(|_| !author.ends_with(VIA)))
+    };
+    let had = had.iter().map(|said| match said.origin {
+        Origin::Imported => key(&said.author, &said.body, said.created_at),
+        _ => key(&format!("{}{VIA}", said.author), &said.body, said.created_at),
+    });
     for ImportedComment { author, body, at } in
-        missing(comments, had, |new| (new.author.clone(), new.body.clone(), new.at))
+        missing(comments, had, |new| key(&new.author, &new.body, new.at))
     {
         let comment = Comment {
             id: 0,

@@ -23,6 +23,7 @@ mod lanes;
 mod links;
 mod list;
 mod logs;
+pub(crate) mod mirror;
 mod money;
 mod moves;
 mod notify;

@@ -9,7 +9,7 @@ use andon_core::run::{Outcome, Purpose};
 use andon_core::{Error, Period, Result, limits, text};
 use serde_json::json;
 
-use super::{comments, edit, fence, finish, gates};
+use super::{comments, edit, fence, finish, gates, mirror};
 use crate::db::Stored;
 use crate::deadlines;
 use crate::facts::{self, Case};
@@ -144,6 +144,10 @@ pub(super) fn block(tx: &Tx, caller: &Caller, request: Block) -> Result<CardRepl
 
 pub(super) fn unblock(tx: &Tx, caller: &Caller, request: Unblock) -> Result<Unblocked> {
     let mut card = tx.card_to_steer(caller, &request.id, "unblock")?;
+    if card.mirror.is_some() {
+        let message = mirror::actions::unblock(tx, caller, &mut card, request.reason)?;
+        return Ok(Unblocked { card: card.into_inner(), message, conditions: Vec::new() });
+    }
     if tx.open_ask(&card)?.is_none() && card.retry_at.is_none() || card.status == Status::Archived {
         expect(&card, "unblocked", &[Status::Blocked, Status::Scheduled])?;
     }
@@ -201,11 +205,14 @@ pub(super) fn release(tx: &Tx, caller: &Caller, request: Release) -> Result<Card
         ))
         .hint(format!("Answer it: andon answer {} TEXT", card.id)));
     }
+    if card.mirror.is_some() {
+        let message = mirror::actions::release(tx, &mut card, &request.to)?;
+        return Ok(CardReply { card: card.into_inner(), message });
+    }
     let from = card.assignee.clone();
     edit::give(tx, caller, &mut card, Some(tx.member(&request.to)?.name))?;
     if card.assignee == from {
-        return Err(Error::conflict(format!("{} is already with {}", card.id, request.to))
-            .hint(format!("To let it try again: andon unblock {}", card.id)));
+        return Err(already_with(&card, &request.to));
     }
     requeue(tx, caller, &mut card)?;
     tx.event(
@@ -214,6 +221,11 @@ pub(super) fn release(tx: &Tx, caller: &Caller, request: Release) -> Result<Card
         json!({"from": from, "assignee": card.assignee, "reason": "released"}),
     )?;
     Ok(CardReply::new(card.into_inner()))
+}
+
+pub(super) fn already_with(card: &Card, agent: &str) -> Error {
+    Error::conflict(format!("{} is already with {agent}", card.id))
+        .hint(format!("To let it try again: andon unblock {}", card.id))
 }
 
 pub(super) fn reclaim(tx: &Tx, caller: &Caller, request: Reclaim) -> Result<Reclaimed> {

@@ -54,6 +54,7 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
         stuck: stuck.len() as i64,
         held: chains.behind(stuck.iter().map(|(_, _, facts)| facts.card.id.as_str())),
         running,
+        pending: pending(tx, caller, request.board.as_deref())?,
         open,
         suspended,
         answered_today: answered_today(tx, owner.as_ref().map_or(caller.name(), |owner| &owner.name))?,
@@ -71,6 +72,11 @@ fn needs_a_person(cause: &Cause, case: &Case) -> bool {
     let is_told =
         case.watch.as_ref().and_then(|watch| watch.told_at).is_some_and(|at| at >= case.card.status_since);
     cause.is_stuck() || (is_told && case.card.status == Status::Ready)
+}
+
+fn pending(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<Vec<LinkedCard>> {
+    let query = on_boards(tx, caller, "board", board)?;
+    tx.all(&format!("WHERE id IN (SELECT card_id FROM write_backs {query}) ORDER BY seq"), &query.params)
 }
 
 fn answered_today(tx: &Tx, person: &str) -> Result<i64> {
@@ -104,7 +110,7 @@ pub(super) fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Resul
     let case = |card: Card| Case {
         parents: parents.remove(&card.id).unwrap_or_default(),
         ask: asks.remove(&card.id),
-        run: runs.remove(&card.id),
+        run: runs.remove(&card.id).or_else(|| card.mirrored_run()),
         watch: watches.remove(&card.id),
         card,
     };

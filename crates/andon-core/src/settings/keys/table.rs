@@ -98,6 +98,7 @@ pub(super) const ROWS: &[Row] = rows! { |s, name|
     "watchdog.url", Fixed, host_of(&s.watchdog.url.typed());
     "watchdog.every", Text, s.watchdog.every;
     "backups.keep", Number, s.backups.keep.to_string();
+    "hermes.python", Fixed, s.hermes.python;
     "people.*.description", Text, s.people[name].description;
     "people.*.team", Text, s.people[name].team;
     "people.*.time_zone", Text, s.people[name].time_zone;

@@ -47,7 +47,10 @@ pub(super) fn next<'a>(
     board: Option<&str>,
 ) -> Result<Option<(Card, &'a Member)>> {
     let boards = Vec::from_iter(
-        tx.scope(caller, board)?.into_iter().filter(|board| board.is_active()).map(|board| board.slug),
+        tx.scope(caller, board)?
+            .into_iter()
+            .filter(|board| board.is_active() && board.mirror.is_none())
+            .map(|board| board.slug),
     );
     let mut heads = Vec::new();
     for line in lines(tx, takers)? {

@@ -109,6 +109,7 @@ fn refusal(tx: &Tx, fleet: &Fleet, takers: &Takers, card: &Card, taker: &Member)
 }
 
 fn named<'a>(tx: &Tx, fleet: &Fleet, takers: &Takers<'a>, card: Card) -> Result<(Card, &'a Member)> {
+    super::mirror::refuse_change(&card, EventKind::Claimed, &json!({}))?;
     if card.gate {
         return Err(flow::gates::only_by_decision(&card));
     }

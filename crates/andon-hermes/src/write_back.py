@@ -1,0 +1,146 @@
+"""Changes one Hermes board, through Hermes' own functions. Andon runs this in Hermes' Python.
+
+The job comes as JSON on standard input, and the result leaves as JSON on standard output.
+Hermes has no "only if still on this block", so each action looks just before and just after.
+"""
+
+import contextlib
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+# Later releases split the one module into several.
+MODULES = ("kanban_db_connect", "kanban_db_dispatch", "kanban_db")
+
+
+def hermes(name: str) -> Any:
+    for module in MODULES:
+        try:
+            found = getattr(importlib.import_module(f"hermes_cli.{module}"), name, None)
+        except ModuleNotFoundError as error:
+            if error.name != f"hermes_cli.{module}":
+                raise
+        else:
+            if found is not None:
+                return found
+    raise RuntimeError(f"this Hermes has no function called {name}")
+
+
+class Action:
+    def __init__(self, conn: Any, order: Json, moves: list[str]) -> None:
+        self.conn, self.order, self.moves, self.id = conn, order, moves, order["id"]
+
+    def task(self) -> Any:
+        return self.conn.execute("SELECT * FROM tasks WHERE id = ?", (self.id,)).fetchone()
+
+    def has_moved(self) -> bool:
+        sql = "SELECT kind FROM task_events WHERE task_id = ? AND id > ?"
+        later = self.conn.execute(sql, (self.id, self.order["last_move"])).fetchall()
+        return any(event["kind"] in self.moves for event in later) or self.task()["status"] != self.order["status"]
+
+    def is_said(self) -> bool:
+        if self.order["comment"] is None:
+            return True
+        sql = "SELECT 1 FROM task_comments WHERE task_id = ? AND author = ? AND body = ? AND created_at >= ?"
+        said = (self.id, self.order["author"], self.order["comment"].strip(), self.order["not_before"])
+        return self.conn.execute(sql, said).fetchone() is not None
+
+    def has_had_effect(self) -> bool:
+        if self.order["deed"] == "release":
+            task = self.task()
+            return task["assignee"] == self.order["to"] and (self.order["status"] != "blocked" or self.has_moved())
+        return self.is_said() and (self.order["deed"] == "comment" or self.has_moved())
+
+    def apply(self) -> Json:
+        is_retry, only_says = self.order["tries"] > 1, self.order["deed"] == "comment"
+        if self.task() is None:
+            return {"is": "stale"}
+        if is_retry and self.has_had_effect():
+            return self.done()
+        if not only_says and self.has_moved():
+            return {"is": "stale"}
+        if self.order["deed"] == "undo" and self.has_worker():
+            raise RuntimeError("the card's last worker is still alive")
+        # The next worker may start the moment that the card is free, and must find the answer there.
+        if self.order["comment"] is not None and not (is_retry and self.is_said()):
+            hermes("add_comment")(self.conn, self.id, self.order["author"], self.order["comment"])
+        if not only_says:
+            if self.has_moved():
+                return {"is": "stale"}
+            self.free()
+        if not self.has_had_effect():
+            raise RuntimeError("Hermes took the change, but its board does not show it")
+        return self.done()
+
+    def has_worker(self) -> bool:
+        pid = self.task()["worker_pid"]
+        try:
+            return bool(pid) and os.getpgid(pid) > 0
+        except ProcessLookupError:
+            return False
+
+    def free(self) -> None:
+        status = self.order["status"]
+        if self.order["deed"] == "release":
+            hermes("assign_task")(self.conn, self.id, self.order["to"])
+        elif status == "ready":
+            # Only an unblock makes Hermes forget the error that its guard rests on.
+            hermes("schedule_task")(self.conn, self.id)
+            status = "scheduled"
+        if status == "triage":
+            hermes("specify_triage_task")(self.conn, self.id)
+        elif status != "ready":
+            hermes("unblock_task")(self.conn, self.id)
+
+    def done(self) -> Json:
+        should_start = self.order["deed"] != "comment" and self.task()["status"] == "ready"
+        return {"is": "done", "guard": hermes("check_respawn_guard")(self.conn, self.id) if should_start else None}
+
+
+def act(conn: Any, job: Json) -> list[Json]:
+    results = []
+    for order in job["actions"]:
+        try:
+            results.append(Action(conn, order, job["moves"]).apply())
+        except Exception as error:  # noqa: BLE001 - one card's failure must not hold up the rest
+            results.append({"is": "failed", "error": str(error) or type(error).__name__})
+    return results
+
+
+def tend(conn: Any, _job: Json) -> None:
+    """The part of a dispatcher's tick that looks after running cards."""
+    settings = importlib.import_module("hermes_cli.config").load_config().get("kanban") or {}
+    stale_after = int(settings.get("dispatch_stale_timeout_seconds") or 0)
+    hermes("release_stale_claims")(conn)
+    hermes("detect_stale_running")(conn, stale_timeout_seconds=stale_after)
+    hermes("detect_crashed_workers")(conn)
+    hermes("enforce_max_runtime")(conn)
+
+
+def hand_over(conn: Any, job: Json) -> None:
+    """Puts aside each card that Hermes could start. Archiving frees children, so it comes last."""
+    steps = {"schedule_task": ("todo", "ready", "blocked"), "archive_task": ("triage", "review")}
+    for step, statuses in steps.items():
+        for status in statuses:
+            for task in conn.execute("SELECT id FROM tasks WHERE status = ?", (status,)).fetchall():
+                hermes("add_comment")(conn, task["id"], job["author"], job["note"] + status)
+                hermes(step)(conn, task["id"])
+
+
+def run(job: Json) -> Any:
+    connect = hermes("connect")
+    if job["do"] == "probe":
+        return None
+    with contextlib.closing(connect(Path(job["database"]))) as conn:
+        return {"act": act, "tend": tend, "hand_over": hand_over}[job["do"]](conn, job)
+
+
+if __name__ == "__main__":
+    with contextlib.redirect_stdout(sys.stderr):
+        result = run(json.load(sys.stdin))
+    print(json.dumps(result))
