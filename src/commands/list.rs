@@ -6,7 +6,7 @@ use andon_core::budget::Spend;
 use andon_core::card::{Card, Kind, Status};
 use andon_core::error::Attempt;
 use andon_core::request::{GetSpend, GetStats, ListCards, ListMembers, ListVerifications};
-use andon_core::{Period, Result, limits};
+use andon_core::{Period, Result};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use crate::render;
 use crate::session::Session;
 
 const TABLE_ROWS: usize = 200;
+const PAGE: usize = 1_000;
 
 /// List open cards, highest priority first and then oldest
 #[derive(Args)]
@@ -152,7 +153,7 @@ struct Pages<'a> {
 impl Pages<'_> {
     async fn next(&mut self, most: usize) -> Result<Option<Vec<Card>>> {
         let Some(request) = self.next.take().filter(|_| most > 0) else { return Ok(None) };
-        let limit = Some(most.min(limits::PAGE as usize) as i64);
+        let limit = Some(most.min(PAGE) as i64);
         let page = self.session.call(ListCards { limit, ..request.clone() }).await?;
         page.damaged.iter().for_each(|fault| render::note(&format!("warning: {fault}")));
         self.next = page.next.map(|after| ListCards { after: Some(after), ..request });
@@ -162,15 +163,22 @@ impl Pages<'_> {
 
 /// Prints a page at a time, one card a line, so that memory does not grow with the board.
 async fn stream_json(mut pages: Pages<'_>, most: usize) -> Result<()> {
-    let mut printed = 0;
-    while let Some(page) = pages.next(most - printed).await? {
-        let mut json = Vec::new();
-        for card in &page {
-            json.extend(if printed == 0 { b"[\n" } else { b",\n" });
-            serde_json::to_writer(&mut json, card).trying("write JSON")?;
-            printed += 1;
-        }
-        render::write_out(&json)?;
+    let (mut printed, mut json, mut next) = (0, Vec::new(), pages.next(most).await?);
+    while let Some(page) = next {
+        let left = most - printed - page.len();
+        let print = async {
+            // Lets the request for the next page go out, so that it is read while this one is printed.
+            tokio::task::yield_now().await;
+            json.clear();
+            for card in page {
+                json.extend(if printed == 0 { b"[\n" } else { b",\n" });
+                serde_json::to_writer(&mut json, &card).trying("write JSON")?;
+                printed += 1;
+            }
+            render::write_out(&json)
+        };
+        let (read, written) = tokio::join!(pages.next(left), print);
+        next = written.and(read)?;
     }
     render::write_out(if printed == 0 { b"[]\n" } else { b"\n]\n" })
 }

@@ -44,7 +44,8 @@ pub(crate) fn identify(tx: &Tx, credential: &Credential, route: Route) -> Result
 
 fn by_member_token(tx: &Tx, token: &str) -> Result<(Member, Option<i64>)> {
     let token: Token = tx
-        .one("WHERE hash = $1 AND revoked_at IS NULL AND key_hash IS NULL", params![secret::hash(token)])?
+        .recall("WHERE hash = $1 AND revoked_at IS NULL AND key_hash IS NULL", params![secret::hash(token)])?
+        .pop()
         .ok_or_else(bad_token)?;
     holder(tx, &token)
 }

@@ -126,7 +126,11 @@ pub(crate) fn held_behind(tx: &Tx, card: &Card) -> Result<i64> {
 }
 
 /// An unapproved gate among the cards that this one waits for, however far up.
-pub(crate) fn gate_above(tx: &Tx, card_id: &str) -> Result<Option<String>> {
+pub(crate) fn gate_above(tx: &Tx, card: &Card) -> Result<Option<String>> {
+    // Nearly every card that is finished has none, and the walk is dear even to start.
+    if !has_open_parent(tx, card)? {
+        return Ok(None);
+    }
     let sql = format!(
         "WITH RECURSIVE above (id, gate) AS (
              SELECT id, gate FROM links JOIN cards ON cards.id = parent WHERE child = $1 AND {HOLDS_CHILD}
@@ -134,16 +138,16 @@ pub(crate) fn gate_above(tx: &Tx, card_id: &str) -> Result<Option<String>> {
              WHERE {HOLDS_CHILD})
          SELECT id FROM above WHERE gate = 1 LIMIT 1"
     );
-    tx.value(&sql, params![card_id])
+    tx.value(&sql, params![card.id])
 }
 
 pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {
     Ok(Fleet {
         members: tx.roster()?,
-        boards: tx.all("", &[])?,
-        lanes: tx.all("ORDER BY name", &[])?,
+        boards: tx.recall("ORDER BY slug", &[])?,
+        lanes: tx.recall("ORDER BY name", &[])?,
         slots: slots(tx)?,
-        pauses: tx.all("ORDER BY provider", &[])?,
+        pauses: tx.recall("ORDER BY provider", &[])?,
         stops: tx.query(
             "SELECT ask_scope, id FROM cards WHERE ask_scope IS NOT NULL AND archived_from IS NULL",
             &[],

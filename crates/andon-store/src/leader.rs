@@ -108,6 +108,6 @@ fn check_watches(tx: &Tx, by: Time) -> Result<bool> {
 
 pub(crate) fn coordinator(tx: &Tx) -> Result<Coordinator> {
     let (holder, last_pass_at) =
-        tx.query("SELECT holder, last_pass_at FROM leader", &[])?.pop().unwrap_or_default();
+        tx.recall_query("leader", "SELECT holder, last_pass_at FROM leader")?.pop().unwrap_or_default();
     Ok(Coordinator::new(holder, last_pass_at, tx.now))
 }

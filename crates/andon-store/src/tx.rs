@@ -74,8 +74,12 @@ impl<'a> Tx<'a> {
     pub fn event(&self, card: &Card, kind: EventKind, payload: Json) -> Result<()> {
         mirror::refuse_change(card, kind, &payload)?;
         let mut event = self.new_event(&card.board_slug, Some(&card.id), kind, payload);
-        event.id = self.append(&event)?;
-        if ANNOUNCED.contains(&kind) { outbox::tell_subscribers(self, &event) } else { Ok(()) }
+        if ANNOUNCED.contains(&kind) && outbox::has_subscribers(self)? {
+            event.id = self.append(&event)?;
+            return outbox::tell_subscribers(self, &event);
+        }
+        self.announce();
+        self.insert_next(&event)
     }
 
     /// An event that outlasts the refusal of this request.
@@ -103,10 +107,10 @@ impl<'a> Tx<'a> {
     /// Tries one part of a request. If that is refused, it is undone and the rest can go on.
     pub fn attempt<T>(&self, part: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
         self.execute("SAVEPOINT part", &[])?;
-        let result = part();
+        let result = part().and_then(|done| self.flush().map(|()| done));
         match &result {
             Err(error) if error.kind == ErrorKind::Unavailable => return Err(error.clone()),
-            Err(_) => drop(self.execute("ROLLBACK TO part", &[])?),
+            Err(_) => self.undo("ROLLBACK TO part")?,
             Ok(_) => {}
         }
         self.execute("RELEASE part", &[]).map(|_| result)
@@ -158,11 +162,11 @@ impl<'a> Tx<'a> {
     }
 
     pub fn board_of(&self, card: &Card) -> Result<Board> {
-        self.one("WHERE slug = $1", params![card.board_slug])?.ok_or_else(|| no_card(&card.id))
+        self.recall("WHERE slug = $1", params![card.board_slug])?.pop().ok_or_else(|| no_card(&card.id))
     }
 
     pub fn boards(&self, caller: &Caller) -> Result<Vec<Board>> {
-        let boards: Vec<Board> = self.all("ORDER BY slug", &[])?;
+        let boards: Vec<Board> = self.recall("ORDER BY slug", &[])?;
         Ok(boards.into_iter().filter(|board| caller.sees(board, self.settings)).collect())
     }
 
@@ -183,12 +187,12 @@ impl<'a> Tx<'a> {
     }
 
     pub fn roster(&self) -> Result<Vec<Member>> {
-        self.all("ORDER BY name", &[])
+        self.recall("ORDER BY name", &[])
     }
 
     pub fn member(&self, name: &str) -> Result<Member> {
         let wanted = text::fold(name.trim());
-        if let Some(member) = self.one("WHERE name = $1", params![wanted])? {
+        if let Some(member) = self.recall("WHERE name = $1", params![wanted])?.pop() {
             return Ok(member);
         }
         if self.settings.agents.contains_key(&*wanted)
@@ -222,7 +226,7 @@ impl<'a> Tx<'a> {
 
 pub(crate) fn index_words(db: &Db, card: &str, title: &str, body: Option<&str>) -> Result<()> {
     let words = text::search_words(&format!("{title} {}", body.unwrap_or_default()));
-    db.execute(db.dialect().index_words, params![card, words.join(" ")]).map(drop)
+    db.defer(db.dialect().index_words, params![card, words.join(" ")])
 }
 
 fn no_card(id: &str) -> Error {

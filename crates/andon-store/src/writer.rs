@@ -1,5 +1,5 @@
-//! The one thread that writes. It runs every waiting request in a savepoint of its own, commits
-//! them together, and only then answers: one sync of the disk serves them all.
+//! The one thread that writes. It runs every waiting request so that it can be undone alone,
+//! commits them together, and only then answers: one sync of the disk serves them all.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
@@ -60,18 +60,27 @@ impl Drop for Writer {
 }
 
 fn commit(pool: &Pool, db: Option<Db>, batch: &mut [Box<dyn Job>]) -> Result<Db> {
-    let (db, now) = pool.begin(db, true)?;
+    let (mut db, mut now) = pool.begin(db, true)?;
     let (settings, mut announce) = (pool.settings(), false);
-    for job in batch {
-        let effects = Effects::default();
-        let tx = Tx::new(&db, now, &settings, &effects);
-        db.execute("SAVEPOINT request", &[])?;
-        if let Err(refusal) = job.run(&tx) {
-            // SQLite rolls everything back by itself on some errors, such as a full disk.
-            db.execute("ROLLBACK TO request", &[]).map_err(|_| refusal)?;
-            tx.after_refusal()?;
+    for (index, job) in batch.iter_mut().enumerate() {
+        // A savepoint copies each page that is changed. The first request can do without, and a
+        // large one is nearly always alone.
+        let (effects, is_first) = (Effects::default(), index == 0);
+        let keep = || if is_first { db.flush() } else { db.execute("RELEASE request", &[]).map(drop) };
+        if !is_first {
+            db.defer("SAVEPOINT request", &[])?;
         }
-        db.execute("RELEASE request", &[])?;
+        if let Err(refusal) = job.run(&Tx::new(&db, now, &settings, &effects)).and_then(|()| keep()) {
+            job.refuse(refusal.clone());
+            // SQLite rolls everything back by itself on some errors, such as a full disk.
+            db.undo(if is_first { "ROLLBACK" } else { "ROLLBACK TO request" }).map_err(|_| refusal)?;
+            if is_first {
+                (db, now) = pool.begin(Some(db), true)?;
+            } else {
+                db.execute("RELEASE request", &[])?;
+            }
+            Tx::new(&db, now, &settings, &effects).after_refusal()?;
+        }
         announce |= effects.announce.get();
     }
     db.commit(announce)?;
@@ -83,6 +92,7 @@ fn commit(pool: &Pool, db: Option<Db>, batch: &mut [Box<dyn Job>]) -> Result<Db>
 
 trait Job: Send {
     fn run(&mut self, tx: &Tx) -> Result<()>;
+    fn refuse(&mut self, refusal: Error);
     fn answer(self: Box<Self>, committed: Result<()>);
 }
 
@@ -101,7 +111,11 @@ impl<F: FnOnce(&Tx) -> Result<T> + Send, T: Send> Job for Pending<F, T> {
         let result = catch_unwind(AssertUnwindSafe(|| work(tx)));
         let result = result
             .unwrap_or_else(|_| Err(Error::internal("the request hit a bug in Andon, and changed nothing")));
-        self.result.insert(result).as_ref().map(drop).map_err(Clone::clone)
+        result.map(|reply| self.result = Some(Ok(reply)))
+    }
+
+    fn refuse(&mut self, refusal: Error) {
+        self.result = Some(Err(refusal));
     }
 
     fn answer(self: Box<Self>, committed: Result<()>) {

@@ -94,6 +94,11 @@ pub(crate) fn alert(tx: &Tx, person: &str, text: &str) -> Result<()> {
     queue(tx, &Recipient::Person(person.to_owned()), Kind::Alert, None, Some(text))
 }
 
+/// It may still say so after the last has gone with its card, which only costs a look.
+pub(crate) fn has_subscribers(tx: &Tx) -> Result<bool> {
+    Ok(!tx.recall_query::<(i64,)>("subscriptions", "SELECT id FROM subscriptions LIMIT 1")?.is_empty())
+}
+
 pub(crate) fn tell_subscribers(tx: &Tx, event: &Event) -> Result<()> {
     let sql = "SELECT id FROM subscriptions WHERE board = $1 AND card_id IS NULL
                UNION ALL SELECT id FROM subscriptions WHERE card_id = $2";

@@ -25,14 +25,14 @@ pub(crate) fn arm(tx: &Tx, card: &Card) -> Result<()> {
         // Hermes' claims and guards have times of their own, and may be old when they are first seen.
         _ if card.mirror.is_some() && card.status.is_open() => tx.now,
         Status::Running | Status::Done | Status::Archived => {
-            return tx.execute("DELETE FROM watches WHERE card_id = $1", params![card.id]).map(drop);
+            return tx.defer("DELETE FROM watches WHERE card_id = $1", params![card.id]);
         }
         Status::Blocked | Status::Triage => tx.now,
         _ => tx.now + tx.settings.guards.alert_after,
     };
     let sql = "INSERT INTO watches (card_id, check_at) VALUES ($1, $2) ON CONFLICT (card_id)
                DO UPDATE SET check_at = $2 WHERE watches.check_at IS NULL OR watches.check_at > $2";
-    tx.execute(sql, params![card.id, check_at]).map(drop)
+    tx.defer(sql, params![card.id, check_at])
 }
 
 /// A board that is active again starts its ladders afresh, with no burst of what was missed.

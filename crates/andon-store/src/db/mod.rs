@@ -9,9 +9,11 @@ mod record;
 #[macro_use]
 mod value;
 
+mod pipeline;
 mod place;
 mod postgres;
 mod query;
+mod recall;
 mod sqlite;
 
 use std::path::PathBuf;
@@ -41,10 +43,11 @@ impl std::fmt::Display for Location {
 
 impl Location {
     pub(crate) fn connect(&self, create: bool) -> Result<Db> {
-        Ok(Db(match self {
+        let backend: Box<dyn Backend> = match self {
             Self::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, create)?),
             Self::Postgres(url) => Box::new(postgres::Postgres::open(url)?),
-        }))
+        };
+        Ok(Db { backend, reads: Default::default() })
     }
 
     /// Calls `on_commit` whenever any process announces a commit, until the result is dropped.
@@ -80,7 +83,17 @@ pub(crate) trait Backend: Send {
     fn dialect(&self) -> &'static Dialect;
     fn batch(&self, sql: &str) -> Result<()>;
     fn execute(&self, sql: &str, params: &[Value]) -> Result<u64>;
-    fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>>;
+    fn each_row(&self, sql: &str, params: &[Value], take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()>;
+    /// Runs an `INSERT`, and gives the `id` that the database picked.
+    fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64>;
+    /// Like `execute`, but it may wait to travel with the next statement, which then gives its error.
+    fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
+        self.execute(sql, params).map(drop)
+    }
+    /// Runs whatever is still deferred.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
     /// Readies a database that has no tables yet.
     fn prepare_new(&self) -> Result<()>;
     /// Keeps every other connection out until this one closes. False if one is open.
@@ -92,12 +105,67 @@ pub(crate) trait Backend: Send {
 }
 
 /// One connection.
-pub(crate) struct Db(Box<dyn Backend>);
+pub(crate) struct Db {
+    backend: Box<dyn Backend>,
+    reads: recall::Reads,
+}
+
+/// Every statement comes through here, so nothing that it changes is recalled afterwards.
+impl Db {
+    pub fn begin(&self, write: bool) -> Result<Time> {
+        self.reads.forget_all();
+        self.backend.begin(write)
+    }
+
+    pub fn batch(&self, sql: &str) -> Result<()> {
+        self.reads.forget_all();
+        self.backend.batch(sql)
+    }
+
+    pub fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
+        self.about_to_run(sql).execute(sql, params)
+    }
+
+    pub fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
+        self.about_to_run(sql).defer(sql, params)
+    }
+
+    pub fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
+        self.map_rows(sql, params, Ok)
+    }
+
+    /// Reads each row as it comes, so that a long result is not held twice.
+    pub fn map_rows<T>(
+        &self,
+        sql: &str,
+        params: &[Value],
+        read: impl Fn(Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.about_to_run(sql).each_row(sql, params, &mut |row| read(row).map(|one| all.push(one)))?;
+        Ok(all)
+    }
+
+    pub fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64> {
+        self.about_to_run(sql).insert_for_id(sql, params)
+    }
+
+    /// Runs a `ROLLBACK`. The failure of a deferred write that it undoes anyway is no failure of its own.
+    pub fn undo(&self, sql: &str) -> Result<()> {
+        let _ = self.flush();
+        self.execute(sql, &[]).map(drop)
+    }
+
+    fn about_to_run(&self, sql: &str) -> &dyn Backend {
+        self.reads.before(sql);
+        &*self.backend
+    }
+}
 
 impl std::ops::Deref for Db {
     type Target = dyn Backend;
 
     fn deref(&self) -> &Self::Target {
-        &*self.0
+        &*self.backend
     }
 }

@@ -1,17 +1,18 @@
-//! PostgreSQL. The `postgres` crate blocks on a runtime of its own, so nothing here may be called
-//! from async code.
+//! PostgreSQL. Each connection blocks on a runtime of its own, so nothing here may be called from
+//! async code.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use andon_core::error::with_sources;
+use andon_core::error::{Attempt, with_sources};
 use andon_core::{Error, Result, Time};
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
-use postgres::{Client, Config, NoTls, SimpleQueryMessage, Statement};
+use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage, Statement};
 
+use super::pipeline::{Pipeline, borrowed};
 use super::value::refuse_nul;
 use super::{Backend, Dialect, Row, Value};
 
@@ -41,8 +42,13 @@ const DIALECT: Dialect = Dialect {
 };
 
 /// A frozen process must not keep the write lock, so the server ends its idle transaction.
-const SESSION: &str = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '60s'";
-const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+///
+/// A statement keeps its plan, so one that was made while a table was small must not scan it. A scan
+/// that can't be avoided then looks dear enough to compile, which takes longer than the scan.
+const SESSION: &str = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '60s';
+    SET enable_seqscan = off; SET jit = off";
+/// Only a plain index scan marks the entries of finished runs as dead, so that the next claim skips them.
+const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_bitmapscan = off;
     SELECT pg_advisory_xact_lock(hashtext('andon'), hashtext(current_schema()));
     SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
@@ -53,19 +59,27 @@ const MOST_STATEMENTS: usize = 512;
 
 pub(super) struct Postgres {
     /// Only empty while being dropped.
-    client: RefCell<Option<Client>>,
+    pipeline: RefCell<Option<Pipeline>>,
     statements: RefCell<HashMap<String, Statement>>,
 }
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        let postgres = Self { client: RefCell::new(Some(connect(url)?)), statements: RefCell::default() };
+        let (config, tls) = options(url)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("connect")?;
+        let pipeline = Pipeline::open(runtime, config.connect(tls)).map_err(|error| unreachable(&error))?;
+        let postgres = Self { pipeline: RefCell::new(Some(pipeline)), statements: RefCell::default() };
         postgres.batch(&format!("{SESSION}; SELECT pg_advisory_lock_shared({IN_USE})"))?;
         Ok(postgres)
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut Client) -> Result<T, postgres::Error>) -> Result<T> {
-        work(self.client.borrow_mut().as_mut().expect("the client lives until the drop")).map_err(explain)
+    fn pipeline<T>(&self, work: impl FnOnce(&mut Pipeline) -> Result<T, postgres::Error>) -> Result<T> {
+        work(self.pipeline.borrow_mut().as_mut().expect("the connection lives until the drop"))
+            .map_err(explain)
+    }
+
+    fn with<T>(&self, work: impl AsyncFnOnce(&Client) -> Result<T, postgres::Error>) -> Result<T> {
+        self.pipeline(|pipeline| pipeline.exchange(work))
     }
 
     fn statement(&self, sql: &str, params: &[Value]) -> Result<Statement> {
@@ -77,7 +91,7 @@ impl Postgres {
         if statements.len() >= MOST_STATEMENTS {
             statements.clear();
         }
-        let statement = self.with(|client| client.prepare(sql))?;
+        let statement = self.with(async |client| client.prepare(sql).await)?;
         statements.insert(sql.to_owned(), statement.clone());
         Ok(statement)
     }
@@ -89,20 +103,35 @@ impl Backend for Postgres {
     }
 
     fn batch(&self, sql: &str) -> Result<()> {
-        self.with(|client| client.batch_execute(sql))
+        self.with(async |client| client.batch_execute(sql).await)
     }
 
     fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
         let statement = self.statement(sql, params)?;
-        self.with(|client| client.execute(&statement, &borrowed(params)))
+        self.with(async |client| client.execute(&statement, &borrowed(params)).await)
     }
 
-    fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
+    fn each_row(&self, sql: &str, params: &[Value], take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
         let statement = self.statement(sql, params)?;
-        self.with(|client| {
-            let rows = client.query(&statement, &borrowed(params))?;
-            rows.iter().map(|row| (0..row.len()).map(|index| row.try_get(index)).collect()).collect()
+        let rows = self.with(async |client| client.query(&statement, &borrowed(params)).await)?;
+        rows.into_iter().try_for_each(|row| {
+            let values: Result<Row, _> = (0..row.len()).map(|index| row.try_get(index)).collect();
+            take(values.map_err(explain)?)
         })
+    }
+
+    fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64> {
+        let statement = self.statement(&format!("{sql} RETURNING id"), params)?;
+        self.with(async |client| client.query_one(&statement, &borrowed(params)).await?.try_get(0))
+    }
+
+    fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
+        let statement = self.statement(sql, params)?;
+        self.pipeline(|pipeline| pipeline.defer(statement, params))
+    }
+
+    fn flush(&self) -> Result<()> {
+        self.pipeline(Pipeline::flush)
     }
 
     fn prepare_new(&self) -> Result<()> {
@@ -111,15 +140,15 @@ impl Backend for Postgres {
 
     fn shut_others_out(&self) -> Result<bool> {
         let sql = format!("SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_lock({IN_USE})");
-        self.with(|client| match client.batch_execute(&sql) {
+        self.with(async |client| match client.batch_execute(&sql).await {
             Err(error) if error.code() == Some(&postgres::error::SqlState::LOCK_NOT_AVAILABLE) => Ok(false),
             result => result.map(|()| true),
         })
     }
 
     fn begin(&self, write: bool) -> Result<Time> {
-        let messages =
-            self.with(|client| client.simple_query(if write { BEGIN_WRITE } else { BEGIN_READ }))?;
+        let messages = self
+            .with(async |client| client.simple_query(if write { BEGIN_WRITE } else { BEGIN_READ }).await)?;
         let now = messages.iter().rev().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
             _ => None,
@@ -128,19 +157,21 @@ impl Backend for Postgres {
     }
 
     fn commit(&self, announce: bool) -> Result<()> {
-        self.batch(if announce { "NOTIFY andon; COMMIT" } else { "COMMIT" })
+        self.flush()?;
+        // In a transaction that has failed, a bare COMMIT rolls back and reports no error.
+        self.batch(if announce { "NOTIFY andon; COMMIT" } else { "SELECT 1; COMMIT" })
     }
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
         // Closing blocks too, and the last owner of a store may well be an async task.
-        let client = self.client.take();
-        let _ = std::thread::spawn(move || drop(client)).join();
+        let pipeline = self.pipeline.take();
+        let _ = std::thread::spawn(move || pipeline.map(Pipeline::close)).join();
     }
 }
 
-fn connect(url: &str) -> Result<Client> {
+fn options(url: &str) -> Result<(Config, NoTls)> {
     let mut config: Config = url.parse().map_err(|error| {
         Error::invalid(format!("ANDON_DATABASE_URL can't be read: {}", with_sources(&error)))
             .hint("Write it like postgres://user:password@host/database.")
@@ -148,7 +179,7 @@ fn connect(url: &str) -> Result<Client> {
     if config.get_connect_timeout().is_none() {
         config.connect_timeout(Duration::from_secs(10));
     }
-    config.connect(NoTls).map_err(|error| unreachable(&error))
+    Ok((config, NoTls))
 }
 
 pub(super) fn listen(url: &str, on_commit: impl Fn() + Send + 'static) -> Box<dyn Send + Sync> {
@@ -167,7 +198,8 @@ pub(super) fn listen(url: &str, on_commit: impl Fn() + Send + 'static) -> Box<dy
 }
 
 fn relay(url: &str, wanted: &Weak<()>, on_commit: &impl Fn()) -> Result<()> {
-    let mut client = connect(url)?;
+    let (config, tls) = options(url)?;
+    let mut client = postgres::Config::from(config).connect(tls).map_err(|error| unreachable(&error))?;
     client.batch_execute("LISTEN andon").map_err(explain)?;
     // Something may have been committed while nobody listened.
     on_commit();
@@ -179,10 +211,6 @@ fn relay(url: &str, wanted: &Weak<()>, on_commit: &impl Fn()) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn borrowed(params: &[Value]) -> Vec<&(dyn ToSql + Sync)> {
-    params.iter().map(|value| value as _).collect()
 }
 
 type BoxedError = Box<dyn std::error::Error + Sync + Send>;

@@ -1,5 +1,6 @@
 //! Reading and writing structs as rows.
 
+use std::fmt::Write;
 use std::ops::{Deref, DerefMut};
 
 use andon_core::{Error, Result};
@@ -93,7 +94,7 @@ macro_rules! tuples {
     )+};
 }
 
-tuples!((A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E, F)(A, B, C, D, E, F, G));
+tuples!((A)(A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E, F)(A, B, C, D, E, F, G));
 
 /// A record that remembers how it is stored, so that saving writes only what has changed.
 #[derive(Clone)]
@@ -132,12 +133,12 @@ impl<T> DerefMut for Stored<T> {
 
 impl Db {
     pub fn query<T: FromRow>(&self, sql: &str, params: &[Value]) -> Result<Vec<T>> {
-        self.rows(sql, params)?.into_iter().map(T::from_row).collect()
+        self.map_rows(sql, params, T::from_row)
     }
 
     /// The first column of every row.
     pub fn column<T: Column>(&self, sql: &str, params: &[Value]) -> Result<Vec<T>> {
-        self.rows(sql, params)?.into_iter().map(|row| Fields::new("in question", row).take("value")).collect()
+        self.map_rows(sql, params, |row| Fields::new("in question", row).take("value"))
     }
 
     /// The first column of the first row, unless there is none or it is null.
@@ -152,7 +153,9 @@ impl Db {
 
     /// Like [`Self::all`], but one damaged row does not keep the others from being read.
     pub fn all_sound<T: Record>(&self, rest: &str, params: &[Value]) -> Result<(Vec<T>, Vec<String>)> {
-        Ok(sort_out(self.rows(&format!("{} {rest}", T::SELECT), params)?.into_iter().map(T::from_row)))
+        Ok(sort_out(
+            self.map_rows(&format!("{} {rest}", T::SELECT), params, |row| Ok(T::from_row(row)))?.into_iter(),
+        ))
     }
 
     /// Each record, or why it can't be read, beside one more column.
@@ -166,7 +169,7 @@ impl Db {
         let split = |mut row: Row| {
             Ok((Fields::new(T::TABLE, row.split_off(T::COLUMNS.len())).take(extra)?, T::from_row(row)))
         };
-        self.rows(&sql, params)?.into_iter().map(split).collect()
+        self.map_rows(&sql, params, split)
     }
 
     pub fn one<T: Record>(&self, rest: &str, params: &[Value]) -> Result<Option<T>> {
@@ -179,7 +182,12 @@ impl Db {
     }
 
     pub fn insert<T: Record>(&self, record: &T) -> Result<()> {
-        self.execute(&insert_sql(T::TABLE, T::COLUMNS), &record.values()).map(drop)
+        self.defer(&insert_sql(T::TABLE, T::COLUMNS), &record.values())
+    }
+
+    /// Like [`Self::insert_numbered`], for a caller that need not wait to learn the id.
+    pub fn insert_next<T: Record>(&self, record: &T) -> Result<()> {
+        self.defer(&insert_sql(T::TABLE, &T::COLUMNS[1..]), &record.values()[1..])
     }
 
     /// Inserts a record whose first column is an id that the database picks, and gives that id.
@@ -187,8 +195,7 @@ impl Db {
     pub fn insert_numbered<T: Record>(&self, record: &T, extra: Vec<(&str, Value)>) -> Result<i64> {
         let (columns, values): (Vec<&str>, Row) =
             T::COLUMNS.iter().copied().zip(record.values()).skip(1).chain(extra).unzip();
-        let id = self.value(&format!("{} RETURNING id", insert_sql(T::TABLE, &columns)), &values)?;
-        id.ok_or_else(|| Error::internal("the database gave a new row no id"))
+        self.insert_for_id(&insert_sql(T::TABLE, &columns), &values)
     }
 
     pub fn update<T: Record + Clone>(&self, record: &mut Stored<T>) -> Result<()> {
@@ -202,7 +209,7 @@ impl Db {
             clauses.push(format!("\"{}\" = ${}", T::COLUMNS[index], params.len()));
         }
         if !sets.is_empty() {
-            self.execute(
+            self.defer(
                 &format!("UPDATE {} SET {} WHERE {}", T::TABLE, sets.join(", "), keys.join(" AND ")),
                 &params,
             )?;
@@ -222,6 +229,7 @@ pub(crate) fn sort_out<T>(records: impl Iterator<Item = Result<T>>) -> (Vec<T>, 
 }
 
 fn insert_sql(table: &str, columns: &[&str]) -> String {
-    let marks: Vec<String> = (1..=columns.len()).map(|number| format!("${number}")).collect();
-    format!("INSERT INTO {table} (\"{}\") VALUES ({})", columns.join("\", \""), marks.join(", "))
+    let mut sql = format!("INSERT INTO {table} (\"{}\") VALUES ($1", columns.join("\", \""));
+    (2..=columns.len()).for_each(|number| _ = write!(sql, ", ${number}"));
+    sql + ")"
 }

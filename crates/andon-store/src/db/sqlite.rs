@@ -18,6 +18,8 @@ use super::value::refuse_nul;
 use super::{Backend, Dialect, Row, Value};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// What a savepoint can undo is kept in memory. A crash undoes the whole transaction, so that needs no disk.
+const SESSION: &str = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY";
 
 const DIALECT: Dialect = Dialect {
     schema_words: &[
@@ -57,7 +59,7 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(256);
         let sqlite = Self { connection, path: path.to_owned() };
         sqlite.check(sqlite.connection.busy_timeout(BUSY_TIMEOUT))?;
-        sqlite.batch("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        sqlite.batch(SESSION)?;
         Ok(sqlite)
     }
 
@@ -85,12 +87,19 @@ impl Backend for Sqlite {
         self.check(self.statement(sql, params)?.execute(params_from_iter(params))).map(|count| count as u64)
     }
 
-    fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
+    fn each_row(&self, sql: &str, params: &[Value], take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
         let mut statement = self.statement(sql, params)?;
         let width = statement.column_count();
-        let read =
-            |row: &rusqlite::Row| Ok((0..width).map(|index| value(row.get_ref_unwrap(index))).collect());
-        self.check(statement.query_map(params_from_iter(params), read).and_then(Iterator::collect))
+        let mut rows = self.check(statement.query(params_from_iter(params)))?;
+        while let Some(row) = self.check(rows.next())? {
+            take((0..width).map(|index| value(row.get_ref_unwrap(index))).collect())?;
+        }
+        Ok(())
+    }
+
+    fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64> {
+        // `RETURNING` would cost a temporary table and a journal.
+        self.execute(sql, params).map(|_| self.connection.last_insert_rowid())
     }
 
     fn prepare_new(&self) -> Result<()> {
@@ -162,7 +171,9 @@ fn value(value: ValueRef) -> Value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => Value::Int(number),
         ValueRef::Real(number) => Value::Text(number.to_string()),
-        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Text(text) => Value::Text(
+            str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text).into(), Into::into),
+        ),
         ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
     }
 }

@@ -53,8 +53,8 @@ pub(super) fn pause(tx: &Tx, run: &Run, error: &str, reset_at: Option<Time>) -> 
 /// A run has shown that its provider answers. If it was a probe, the rest resume.
 pub(crate) fn got_through(tx: &Tx, run: &Run) -> Result<()> {
     let provider = tx.settings.account_of(&run.agent_name);
-    if tx.one::<Pause>("WHERE provider = $1 AND probe_at <= $2", params![provider, run.claimed_at])?.is_none()
-    {
+    let is_probed = |pause: &Pause| pause.provider == provider && pause.probe_at <= run.claimed_at;
+    if !tx.recall("ORDER BY provider", &[])?.iter().any(is_probed) {
         return Ok(());
     }
     resume(tx, provider, &say!(tx.settings.language, "incident-quota-over", run = run.id.to_string()))

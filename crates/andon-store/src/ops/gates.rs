@@ -216,7 +216,7 @@ pub(super) fn waive(tx: &Tx, caller: &Caller, request: Waive) -> Result<CardRepl
 /// default owner, may do so, and it is recorded as a waiver.
 pub(super) fn before_dropping_link(tx: &Tx, caller: &Caller, child: &Card, parent: &Card) -> Result<()> {
     let own = (parent.gate && !parent.releases_children()).then(|| parent.id.clone());
-    let Some(id) = own.map_or_else(|| facts::gate_above(tx, &parent.id), |id| Ok(Some(id)))? else {
+    let Some(id) = own.map_or_else(|| facts::gate_above(tx, parent), |id| Ok(Some(id)))? else {
         return Ok(());
     };
     let gate = tx.any_card(&id)?;
@@ -226,7 +226,7 @@ pub(super) fn before_dropping_link(tx: &Tx, caller: &Caller, child: &Card, paren
 
 /// Closing a card by hand lets the cards after it past any gate that it waits behind.
 pub(super) fn before_closing(tx: &Tx, caller: &Caller, card: &Card) -> Result<()> {
-    let Some(gate) = facts::gate_above(tx, &card.id)? else { return Ok(()) };
+    let Some(gate) = facts::gate_above(tx, card)? else { return Ok(()) };
     if !caller.is_person() {
         return Err(Error::forbidden(format!("{} now waits behind the gate {gate}", card.id))
             .hint("Block it with the kind \"dependency\"."));

@@ -72,6 +72,48 @@ fn a_refusal_does_not_undo_the_writes_that_are_committed_with_it() {
     });
 }
 
+/// Sends the requests in order without waiting between them, so that they share commits.
+fn in_a_burst(world: &World, requests: Vec<(Credential, Request)>) -> Vec<Option<ErrorKind>> {
+    let send = async |(credential, request)| world.store.send(&credential, request).await.err();
+    let errors = world.wait_for(futures_util::future::join_all(requests.into_iter().map(send)));
+    errors.into_iter().map(|error| error.map(|error| error.kind)).collect()
+}
+
+#[test]
+fn a_write_that_the_database_refuses_fails_only_its_own_request() {
+    on_both(|world| {
+        world.database.sql("CREATE UNIQUE INDEX one_title ON cards (title)");
+        let file = |title| (Credential::Local(None), req!(CreateCard { title }).into_request());
+        let errors = in_a_burst(world, ["A", "A", "B", "A", "B", "C"].map(file).into());
+        let taken = Some(ErrorKind::Internal);
+        assert_eq!(errors, [None, taken, None, taken, taken, None]);
+        assert_eq!(world.database.sql("SELECT title FROM cards ORDER BY seq"), ["A", "B", "C"]);
+    });
+}
+
+#[test]
+fn a_request_sees_what_those_before_it_in_the_same_commit_changed() {
+    on_both(|world| {
+        let (id, owner) = (world.card_for("scout"), Credential::Local(None));
+        let NewToken { id: token_id, token } = world.owner().ok(req!(CreateToken { name: "scout" }));
+        let comment = || req!(AddComment { id, body: "Here" }).into_request();
+        let (scout, newcomer) = (Credential::Token(token), Credential::Local(Some("newcomer".into())));
+        let mut requests = vec![(owner.clone(), comment()); 10];
+        requests.extend([
+            (scout.clone(), comment()),
+            (newcomer.clone(), comment()),
+            (owner.clone(), req!(RevokeToken { token_id }).into_request()),
+            (owner, req!(AddMember { name: "newcomer" }).into_request()),
+            (scout, comment()),
+            (newcomer, comment()),
+        ]);
+        assert_eq!(
+            in_a_burst(world, requests)[10..],
+            [None, Some(NotFound), None, None, Some(Unauthenticated), None]
+        );
+    });
+}
+
 #[test]
 fn a_waiting_claim_gets_the_card_that_another_process_files() {
     on_both(|world| {
