@@ -53,6 +53,7 @@ commands! {
     Serve(serve::Serve),
     Lane(lane::RunLane),
     Dispatch(lane::Dispatch),
+    Unit(unit::Unit),
 
     Status(explain::Status),
     Explain(explain::Explain),

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::process::ExitCode;
 
-use andon_client::Client;
+use andon_client::{Client, Transport};
 use andon_core::Result;
 use andon_core::authority::Credential;
 use andon_core::request::{CardReply, Operation};
@@ -47,7 +47,7 @@ impl Session {
     pub async fn connect(&self, settings: impl Fn() -> Result<Settings>) -> Result<&Client> {
         let token = variable(&["ANDON_TOKEN", "BOARD_TOKEN"]);
         let connect = async || match self.server_url() {
-            Some(url) => Client::remote(&url, token),
+            Some(url) => Client::remote_by(&url, token, &transport()),
             None => {
                 let member = || Credential::Local(variable(&["ANDON_AGENT", "ORG_AGENT"]));
                 let store = Store::open(self.home.location(), settings()?).await?;
@@ -113,4 +113,10 @@ impl Session {
     pub fn exit_code(&self) -> ExitCode {
         self.exit_code.get().into()
     }
+}
+
+pub fn transport() -> Transport {
+    let allow_http =
+        variable(&["ANDON_ALLOW_HTTP"]).is_some_and(|word| matches!(&*word, "1" | "true" | "yes"));
+    Transport { ca_file: variable(&["ANDON_CA_FILE"]).map(Into::into), allow_http }
 }

@@ -12,8 +12,9 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use crate::render;
+use crate::service::logging::Logging;
 use crate::service::settings::SettingsFile;
-use crate::service::{logging, process_name, stop_on_signal};
+use crate::service::{process_name, shutdown_on_signal};
 use crate::session::Session;
 
 /// Run the agents in andon.toml, without the API or the coordinator
@@ -23,12 +24,14 @@ pub struct RunLane {
     /// Run only this agent. It can be repeated
     #[arg(long, value_name = "NAME")]
     agent: Vec<String>,
+    #[command(flatten)]
+    logging: Logging,
 }
 
 impl RunLane {
     pub async fn run(self, session: &Session) -> Result<()> {
-        logging::start(false);
-        let (stop, mut file) = (stop_on_signal()?, SettingsFile::new(session.home.clone())?);
+        self.logging.start();
+        let (shutdown, mut file) = (shutdown_on_signal()?, SettingsFile::new(session.home.clone())?);
         let settings = file.load()?;
         let lane = own_lane(session, &settings, &self.agent).await?;
         lane.announce().await?;
@@ -42,7 +45,7 @@ impl RunLane {
                 }
             }
         };
-        tokio::select! { ran = lane.run(changes, stop) => ran, never = follow => never }
+        tokio::select! { ran = lane.run(changes, shutdown) => ran, never = follow => never }
     }
 }
 
@@ -76,7 +79,7 @@ impl Dispatch {
         } else {
             lane.announce().await?;
             let _spinner = render::spinner("Waiting for the workers");
-            ("Ran", lane.run_once(most, stop_on_signal()?).await?)
+            ("Ran", lane.run_once(most, shutdown_on_signal()?).await?)
         };
         session.show(&json!({"spawned": started, "dry_run": self.dry_run}), || match started.is_empty() {
             true => "No card can start now; `andon status` says why.".to_owned(),

@@ -31,5 +31,6 @@ pub mod serve;
 pub mod shell;
 pub mod show;
 pub mod swarm;
+pub mod unit;
 pub mod watch;
 pub mod work;

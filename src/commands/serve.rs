@@ -12,24 +12,21 @@ use andon_lanes::Lane;
 use andon_store::Store;
 use clap::Args;
 use serde_json::json;
-use tokio::net::TcpListener;
 
 use crate::home::{Home, variable};
 use crate::render;
+use crate::service::listen::Listen;
+use crate::service::logging::Logging;
 use crate::service::settings::SettingsFile;
-use crate::service::{Parts, host_name, logging, process_name, stop_on_signal};
+use crate::service::{Parts, host_name, process_name, shutdown_on_signal};
 use crate::session::Session;
 
 /// Run the HTTP API, the coordinator and a lane for the agents in andon.toml
 #[derive(Args, Clone)]
 #[command(after_help = "Example: andon serve --listen 127.0.0.1:8080")]
 pub struct Serve {
-    /// The address to listen on. Port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7700")]
-    listen: String,
-    /// Another name that a server on loopback answers to, as behind a proxy
-    #[arg(long, value_name = "NAME")]
-    allow_host: Vec<String>,
+    #[command(flatten)]
+    listen: Listen,
     /// Override kanban.max_in_progress
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(1..))]
     max: Option<i64>,
@@ -39,37 +36,37 @@ pub struct Serve {
     /// Write the process id to this file
     #[arg(long, value_name = "FILE")]
     pidfile: Option<PathBuf>,
-    /// Log more
-    #[arg(long, short)]
-    verbose: bool,
     /// Taken for `hermes kanban daemon`'s sake. A commit wakes the lane sooner than any interval
     #[arg(long = "interval", hide = true)]
     _interval: Option<f64>,
     /// Taken for the same reason. Any number of servers may run
     #[arg(long = "force", hide = true)]
     _force: bool,
+    #[command(flatten)]
+    logging: Logging,
 }
 
 impl Serve {
     pub async fn run(self, session: &Session) -> Result<()> {
-        logging::start(self.verbose);
-        let (home, stop) = (&session.home, stop_on_signal()?);
-        let mut file = SettingsFile::new(home.clone())?;
-        let listener =
-            TcpListener::bind(&self.listen).await.trying(format_args!("listen on {}", self.listen));
-        let listener = listener.map_err(|error| error.hint("Choose another address with --listen."))?;
-        let url = format!("http://{}", listener.local_addr().trying("listen")?);
+        self.logging.start();
+        let (home, shutdown) = (&session.home, shutdown_on_signal()?);
+        let (mut file, stop) = (SettingsFile::new(home.clone())?, shutdown.stop.clone());
+        let (listener, tls, url) = self.listen.bind().await?;
         let store = self.open_store(home, &mut file).await?;
         let lane = built_in_lane(home, &store).await?;
         let coordinator = Coordinator::start(store.clone(), process_name(), environment).await?;
-        let options =
-            andon_server::Options { hosts: self.allow_host.clone(), settings_file: home.settings_file() };
+        let options = andon_server::Options {
+            hosts: self.listen.allow_host.clone(),
+            settings_file: home.settings_file(),
+            tls,
+        };
         self.say_where(session, &url)?;
 
         let mut parts = Parts::new(stop.clone());
         parts.add(andon_server::serve(listener, store.clone(), options, stop.clone()));
-        parts.add(lane.run(store.settings_changes(), stop.clone()));
         parts.add(coordinator.run(andon_hermes::watch, stop.clone()));
+        // The rest goes on serving until the lane has drained.
+        parts.add(lane.run(store.settings_changes(), shutdown));
         parts.add_chore(self.follow_settings(file, store, settings_incident(home)));
         parts.finish().await
     }
@@ -90,6 +87,7 @@ impl Serve {
     fn complete(&self, mut settings: Settings) -> Result<Settings> {
         settings.kanban.max_in_progress = self.max.unwrap_or(settings.kanban.max_in_progress);
         settings.kanban.failure_limit = self.failure_limit.unwrap_or(settings.kanban.failure_limit);
+        self.listen.complete(&mut settings)?;
         coordinator::check(&settings, environment)?;
         Ok(settings)
     }

@@ -64,7 +64,8 @@ pub fn stuck_card(stuck: &StuckCard) -> String {
 pub fn fleet(status: &FleetStatus) -> String {
     let open = Vec::from_iter(status.open.iter().map(|(status, count)| format!("{count} {status}")));
     let lanes = status.lanes.iter().map(|lane| {
-        format!("Lane: {} runs {} (seen {} ago)", lane.name, lane.agents.join(", "), age(lane.seen_at))
+        let disk = if lane.low_disk { ", but its disk is nearly full" } else { "" };
+        format!("Lane: {} runs {} (seen {} ago){disk}", lane.name, lane.agents.join(", "), age(lane.seen_at))
     });
     let unreachable =
         status.unreachable.iter().map(|person| say!(status.language, "setup-unreachable", person = person));

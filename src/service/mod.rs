@@ -1,10 +1,12 @@
 //! What the commands that keep running share.
 
+pub mod listen;
 pub mod logging;
 pub mod settings;
 
 use andon_core::Result;
 use andon_core::error::Attempt;
+use andon_lanes::Shutdown;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -57,11 +59,20 @@ pub fn process_name() -> String {
     format!("{}:{}", host_name(), std::process::id())
 }
 
-pub fn stop_on_signal() -> Result<CancellationToken> {
-    let stop = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
-        let (mut signal, stop) = (signal(kind).trying("catch signals")?, stop.clone());
-        tokio::spawn(async move { signal.recv().await.map(|()| stop.cancel()) });
-    }
-    Ok(stop)
+/// A first SIGTERM drains. A second one, or Ctrl-C, stops at once.
+pub fn shutdown_on_signal() -> Result<Shutdown> {
+    let catch = |kind| signal(kind).trying("catch signals");
+    let (mut interrupt, mut terminate) = (catch(SignalKind::interrupt())?, catch(SignalKind::terminate())?);
+    let shutdown = Shutdown::default();
+    let Shutdown { drain, stop } = shutdown.clone();
+    tokio::spawn(async move {
+        let twice = async {
+            terminate.recv().await;
+            drain.cancel();
+            terminate.recv().await
+        };
+        tokio::select! { _ = twice => {}, _ = interrupt.recv() => {} }
+        stop.cancel();
+    });
+    Ok(shutdown)
 }

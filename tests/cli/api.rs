@@ -20,7 +20,7 @@ impl Api {
         Self { url: server.url.clone(), token: token.to_owned() }
     }
 
-    fn bare(&self, method: Method, path: &str) -> RequestBuilder {
+    pub fn bare(&self, method: Method, path: &str) -> RequestBuilder {
         let builder = andon_client::web_client().tls_certs_only([]).no_proxy();
         let client: Client =
             reqwest::blocking::ClientBuilder::from(builder).timeout(PATIENCE).build().unwrap();
@@ -47,7 +47,7 @@ impl Api {
     }
 }
 
-fn answer(request: RequestBuilder) -> (u16, Value) {
+pub fn answer(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().unwrap();
     (response.status().as_u16(), response.json().unwrap_or_default())
 }
@@ -123,31 +123,12 @@ fn a_card_can_be_worked_with_plain_http() {
 }
 
 #[test]
-fn every_described_route_but_the_health_check_needs_a_credential() {
+fn the_description_has_every_schema_that_it_refers_to() {
     let andon = Andon::new("");
     let server = andon.serve();
     let api = Api::new(&server, &andon.token("sponsor"));
-    let revoked = andon.json(&["token", "create", "sponsor"]);
-    andon.ok(&["token", "revoke", &revoked["id"].to_string()]);
-    assert_eq!(answer(api.bare(Method::GET, "/healthz")).0, 200);
-    assert_eq!(answer(api.bare(Method::GET, "/api/openapi.json")).0, 401);
-
     let described = answer(api.bare(Method::GET, "/api/openapi.json").bearer_auth(&api.token)).1;
-    let paths = described["paths"].as_object().unwrap();
-    assert!(paths.len() > 40);
-    for (path, methods) in paths.iter().filter(|(path, _)| *path != "/healthz") {
-        let path = Vec::from_iter(path.split('/').map(|part| if part.starts_with('{') { "1" } else { part }))
-            .join("/");
-        for method in methods.as_object().unwrap().keys() {
-            let request = || api.bare(method.to_uppercase().parse().unwrap(), &path);
-            assert_eq!(answer(request()).0, 401, "{method} {path}");
-            assert_eq!(
-                answer(request().bearer_auth(revoked["token"].as_str().unwrap())).0,
-                401,
-                "{method} {path}"
-            );
-        }
-    }
+    assert!(described["paths"].as_object().unwrap().len() > 40);
     for name in described
         .to_string()
         .split("#/components/schemas/")

@@ -72,6 +72,11 @@ impl Andon {
         other
     }
 
+    /// The value that a variable has for its commands.
+    pub fn variable(&self, name: &str) -> &str {
+        &self.variables.iter().rfind(|(known, _)| known == name).unwrap().1
+    }
+
     pub fn as_member(&self, name: &str) -> Self {
         self.with("ANDON_AGENT", name)
     }
@@ -196,7 +201,11 @@ impl Andon {
     }
 
     pub fn serve_on(&self, address: &str) -> Server {
-        let process = self.spawn(&["serve", "--listen", address]);
+        self.serve_with(&["--listen", address])
+    }
+
+    pub fn serve_with(&self, flags: &[&str]) -> Server {
+        let process = self.spawn(&[&["serve"], flags].concat());
         Server { url: process.line().rsplit(' ').next().unwrap().to_owned(), process }
     }
 }
@@ -223,12 +232,20 @@ impl Process {
         self.lines.recv_timeout(PATIENCE).expect("the process printed no more")
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     pub fn stop(&mut self, signal: Signal) -> std::process::ExitStatus {
         self.signal(signal);
+        self.wait()
+    }
+
+    pub fn wait(&mut self) -> std::process::ExitStatus {
         eventually("the process to exit", || self.child.try_wait().unwrap())
     }
 }
@@ -237,7 +254,7 @@ impl Drop for Process {
     fn drop(&mut self) {
         if matches!(self.child.try_wait(), Ok(None)) {
             self.signal(Signal::CONT);
-            self.signal(Signal::TERM);
+            self.signal(Signal::INT);
             if poll(|| self.child.try_wait().ok().flatten()).is_none() {
                 self.signal(Signal::KILL);
             }

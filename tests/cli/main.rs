@@ -11,6 +11,7 @@ mod bad_input;
 mod commands;
 mod coordinator;
 mod gates;
+mod hosts;
 mod import;
 mod isolation;
 mod kanban;

@@ -97,7 +97,7 @@ fn a_run_past_its_time_limit_is_stopped_and_its_output_is_on_the_card() {
 
 #[test]
 fn workers_do_not_outlive_their_server_and_a_restart_costs_the_card_nothing() {
-    let andon = Andon::new(&format!("{SCOUT}[kanban]\nfailure_limit = 1"));
+    let andon = Andon::new(&format!("{SCOUT}[kanban]\nfailure_limit = 1\ndrain_timeout = '1s'"));
     andon.script("scout.sh", STUBBORN);
     let mut server = andon.serve();
     let id = andon.create(&["Work", "--to", "scout"]);

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::channels::check_url;
 use crate::channels::telegram::{Bot, Discovery, Options};
 use crate::office::{Office, shrug};
-use crate::{backups, courier, listener, panels, watchdog};
+use crate::{backups, courier, listener, panels, pruner, watchdog};
 
 /// The longest time between two passes. Each pass renews the lease.
 const RENEW_EVERY: Duration = Duration::from_secs(3);
@@ -132,6 +132,7 @@ impl Coordinator {
                 listener::run(&office),
                 panels::run(&office),
                 chore(office.store.clone(), term),
+                pruner::run(&office),
                 watchdog::run(&office, &passed)
             );
         };

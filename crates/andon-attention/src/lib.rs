@@ -12,4 +12,5 @@ pub mod layout;
 mod listener;
 mod office;
 mod panels;
+mod pruner;
 mod watchdog;

@@ -1,10 +1,13 @@
 //! The door to a server.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use andon_core::error::{Attempt, with_sources};
 use andon_core::request::{Effect, Reply, Request, Route};
+use andon_core::settings::is_loopback;
 use andon_core::{Error, Result};
+use andon_store::trust::{self, Check};
 use reqwest::{StatusCode, Url};
 
 use crate::wire;
@@ -14,14 +17,41 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// The start of every HTTP client in Andon.
 pub fn web_client() -> reqwest::ClientBuilder {
     // Fails only if it has been done before.
-    #[expect(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but builds in a fraction of the time"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = (*trust::provider()).clone().install_default();
     reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10))
+}
+
+/// On what terms a token goes to a server.
+#[derive(Default)]
+pub struct Transport {
+    /// The issuers to trust, in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// Whether plain HTTP may leave this machine.
+    pub allow_http: bool,
+}
+
+impl Transport {
+    fn client_for(&self, url: &Url) -> Result<reqwest::ClientBuilder> {
+        // The server closes a connection that has been idle for a little longer.
+        let (builder, host) = (web_client().pool_idle_timeout(PATIENCE), url.host_str().unwrap_or_default());
+        match (url.scheme(), &self.ca_file) {
+            // Loading the system's certificates takes longer than a whole command, and a proxy
+            // must not be shown a token in the clear.
+            ("http", _) if self.allow_http || is_loopback(host) || matches!(host, "0.0.0.0" | "[::]") => {
+                Ok(builder.tls_certs_only([]).no_proxy())
+            }
+            ("http", _) => {
+                Err(Error::invalid(format!("ANDON_URL would send the token to {host} in the clear"))
+                    .hint("Use https://. On a network that you trust, set ANDON_ALLOW_HTTP=1."))
+            }
+            (_, Some(file)) => Ok(builder.tls_backend_preconfigured(
+                trust::client(Some(file), Check::IssuerAndName)?.with_no_client_auth(),
+            )),
+            (_, None) => Ok(builder),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -34,7 +64,7 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub fn new(url: &str) -> Result<Self> {
+    pub fn new(url: &str, transport: &Transport) -> Result<Self> {
         let socket = url.trim().strip_prefix("unix:");
         let base = if socket.is_some() { "http://localhost" } else { url.trim().trim_end_matches('/') };
         let parsed = Url::parse(base)
@@ -44,12 +74,7 @@ impl Server {
                 Error::invalid("ANDON_URL is not the address of a server")
                     .hint("Write it like http://127.0.0.1:7700.")
             })?;
-        let mut builder = web_client();
-        if parsed.scheme() == "http" {
-            // Loading the system's certificates takes longer than a whole command, and a proxy
-            // must not be shown a token in the clear.
-            builder = builder.tls_certs_only([]).no_proxy();
-        }
+        let mut builder = transport.client_for(&parsed)?;
         if let Some(path) = socket {
             builder = builder.unix_socket(path.to_owned());
         }
@@ -94,11 +119,14 @@ impl Server {
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Error {
-        let hint = match error.is_connect() {
+        let (is_connect, cause) = (error.is_connect(), with_sources(&error.without_url()));
+        let hint = match is_connect {
+            true if cause.contains("certificate") => {
+                "The certificate must name this host. For a private CA, set ANDON_CA_FILE to its certificate."
+            }
             true => "Check ANDON_URL, and that `andon serve` is running there.",
             false => "The request may have arrived, so look at the card before you repeat it.",
         };
-        Error::unavailable(format!("can't reach {}: {}", self.name, with_sources(&error.without_url())))
-            .hint(hint)
+        Error::unavailable(format!("can't reach {}: {cause}", self.name)).hint(hint)
     }
 }

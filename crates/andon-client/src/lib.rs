@@ -7,7 +7,8 @@ use andon_core::Result;
 use andon_core::authority::Credential;
 use andon_core::request::{Operation, Reply, Request};
 use andon_store::Store;
-pub use http::web_client;
+pub use andon_store::disk;
+pub use http::{Transport, web_client};
 
 #[derive(Clone)]
 pub struct Client(Door);
@@ -25,7 +26,11 @@ impl Client {
 
     /// `url` is `http://`, `https://`, or `unix:` and the path of a lane's socket.
     pub fn remote(url: &str, token: Option<String>) -> Result<Self> {
-        Ok(Self(Door::Http(http::Server::new(url)?, token)))
+        Self::remote_by(url, token, &Transport::default())
+    }
+
+    pub fn remote_by(url: &str, token: Option<String>, transport: &Transport) -> Result<Self> {
+        Ok(Self(Door::Http(http::Server::new(url, transport)?, token)))
     }
 
     /// The same door, as the member or run that `token` names.

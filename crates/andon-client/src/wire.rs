@@ -1,5 +1,7 @@
 //! How requests and replies look in HTTP. The client, the server and a lane's socket all use this.
 
+use std::error::Error as _;
+
 use andon_core::error::unreadable;
 use andon_core::history::Event;
 use andon_core::request::{Effect, Reply, Request, Route};
@@ -118,8 +120,11 @@ impl Target {
         if self.route.effect() == Effect::Read {
             return self.with_query(head.uri.query().unwrap_or_default());
         }
-        let bytes =
-            axum::body::to_bytes(body, self.route.size_limit()).await.map_err(|_| too_large(self.route))?;
+        let bytes = axum::body::to_bytes(body, self.route.size_limit()).await.map_err(|error| {
+            // The server may have cut the body short, and said why.
+            let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
+            causes.find_map(|cause| cause.downcast_ref().cloned()).unwrap_or_else(|| too_large(self.route))
+        })?;
         let mut fields: Map<String, Value> = match bytes.trim_ascii() {
             [] => Map::new(),
             json => serde_json::from_slice(json)

@@ -25,6 +25,8 @@ pub struct Fleet {
     /// The scope of each open ask about a budget or a provider, with its card.
     pub stops: Vec<(String, String)>,
     pub coordinator: Coordinator,
+    /// The store's disk is nearly full.
+    pub low_disk: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -32,6 +34,8 @@ pub struct Lane {
     pub name: String,
     pub agents: Vec<String>,
     pub seen_at: Time,
+    /// Its disk is nearly full, so it gets no new work.
+    pub low_disk: bool,
 }
 
 /// A run that counts against `max_in_progress`.
@@ -83,8 +87,18 @@ impl Fleet {
         self.boards.iter().find(|board| board.slug == slug)
     }
 
+    fn lanes_of<'a>(&'a self, agent: &'a str, now: Time) -> impl Iterator<Item = &'a Lane> {
+        let runs_it = move |lane: &&Lane| lane.agents.iter().any(|name| name == agent);
+        self.lanes.iter().filter(move |lane| now - lane.seen_at < SILENCE).filter(runs_it)
+    }
+
     pub fn has_lane(&self, agent: &Member, now: Time) -> bool {
-        self.lanes.iter().any(|lane| now - lane.seen_at < SILENCE && lane.agents.contains(&agent.name))
+        self.lanes_of(&agent.name, now).next().is_some()
+    }
+
+    /// Whether a run would have no room: in the store, or on any of the agent's lanes.
+    pub fn lacks_disk(&self, agent: &str, now: Time) -> bool {
+        self.low_disk || self.lanes_of(agent, now).map(|lane| lane.low_disk).min() == Some(true)
     }
 
     /// Whether anything is likely to claim a card for the agent.

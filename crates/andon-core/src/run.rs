@@ -6,9 +6,6 @@ use utoipa::ToSchema;
 
 use crate::{Period, Time};
 
-/// A lane renews its leases itself, so they can be short.
-pub const LANE_LEASE: Period = Period::seconds(60);
-
 pub type Metadata = Map<String, Value>;
 
 words! {

@@ -3,8 +3,9 @@
 //!
 //! When the worker exits, or the keeper's standard input closes, it stops the whole tree and exits
 //! once all of it is gone. The lane holds the other end of that pipe, so a lane that is killed
-//! takes its workers with it. On Linux the keeper adopts processes that detach; elsewhere it can
-//! only reach the worker's process group.
+//! takes its workers with it. Each line on the pipe says how long the lease is still safe, so a lane
+//! that is frozen does too. On Linux the keeper adopts processes that detach; elsewhere it can only
+//! reach the worker's process group.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -40,6 +41,7 @@ pub(crate) enum Report {
 
 enum News {
     Worker(Report),
+    TimeLeft(Duration),
     LaneHungUp,
     AllGone,
 }
@@ -93,14 +95,20 @@ fn watch(worker: Pid) -> Option<Report> {
     let (sender, news) = mpsc::channel();
     let hang_up = sender.clone();
     std::thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        for milliseconds in io::stdin().lines().map_while(|line| line.ok()?.parse().ok()) {
+            let _ = hang_up.send(News::TimeLeft(Duration::from_millis(milliseconds)));
+        }
         hang_up.send(News::LaneHungUp)
     });
     std::thread::spawn(move || reap(worker, &sender));
 
-    let mut ending = match news.recv() {
-        Ok(News::Worker(report)) => Some(report),
-        _ => None,
+    let mut time_left = Duration::MAX;
+    let mut ending = loop {
+        match news.recv_timeout(time_left) {
+            Ok(News::TimeLeft(left)) => time_left = left,
+            Ok(News::Worker(report)) => break Some(report),
+            _ => break None,
+        }
     };
     // Most workers leave nothing behind, and then there is nothing to look for.
     let mut steps = [(Duration::from_millis(5), Signal::TERM), (GRACE, Signal::KILL)].into_iter();
@@ -136,7 +144,7 @@ fn are_all_gone(news: &Receiver<News>, patience: Duration, ending: &mut Option<R
     loop {
         match news.recv_timeout(until.saturating_duration_since(Instant::now())) {
             Ok(News::Worker(report)) => *ending = Some(report),
-            Ok(News::LaneHungUp) => {}
+            Ok(News::TimeLeft(_) | News::LaneHungUp) => {}
             Ok(News::AllGone) | Err(RecvTimeoutError::Disconnected) => return true,
             Err(RecvTimeoutError::Timeout) => return false,
         }

@@ -13,8 +13,10 @@ use andon_core::settings::Settings;
 use andon_core::{Error, Result};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
-use tokio::process::Command;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, Command};
+use tokio::sync::watch;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::keeper::{self, Report};
@@ -58,7 +60,7 @@ impl Host {
             .env_clear()
             .envs(variables(INHERITED))
             .env("PATH", search_path(folder.path())?);
-        Ok(Keeper { command, folder, input: String::new(), longest_line: 64 * 1024 })
+        Ok(Keeper { command, folder, input: String::new(), longest_line: 64 * 1024, deadline: None })
     }
 }
 
@@ -78,6 +80,8 @@ pub(crate) struct Keeper {
     pub input: String,
     /// A longer line of output is read in pieces.
     pub longest_line: u64,
+    /// When the keeper stops the program by itself, in case the lane has frozen.
+    pub deadline: Option<watch::Receiver<Instant>>,
 }
 
 impl Keeper {
@@ -104,12 +108,21 @@ impl Keeper {
             gone.cancel();
             report
         };
-        let hold = gone.run_until_cancelled(async {
-            halt.cancelled().await;
-            drop(leash);
-        });
+        let hold = gone.run_until_cancelled(halt.run_until_cancelled(hold(leash, self.deadline)));
         Ok(tokio::join!(until_gone, capture, hold).0)
     }
+}
+
+/// Keeps the keeper's input open, and tells it each time how many milliseconds it has left.
+async fn hold(mut leash: Option<ChildStdin>, deadline: Option<watch::Receiver<Instant>>) {
+    if let Some((leash, mut deadline)) = leash.as_mut().zip(deadline) {
+        deadline.mark_changed();
+        while deadline.changed().await.is_ok() {
+            let left = deadline.borrow_and_update().saturating_duration_since(Instant::now());
+            let _ = leash.write_all(format!("{}\n", left.as_millis() + 1).as_bytes()).await;
+        }
+    }
+    std::future::pending().await
 }
 
 /// Awaits `work`, and cancels `halt` if that takes longer than `limit`.

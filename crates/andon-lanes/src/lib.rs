@@ -6,11 +6,14 @@ mod isolation;
 mod job;
 pub mod keeper;
 mod launch;
+mod lease;
 mod output;
 mod proof;
+mod running;
 mod runtime;
 mod socket;
 mod supervisor;
+mod unsent;
 mod worker;
 mod workspace;
 
@@ -19,21 +22,17 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use andon_client::Client;
-use andon_core::fleet::LANE_BEAT;
-use andon_core::request::{Claim, Claimed, LaneBeat};
+use andon_client::{Client, disk};
+use andon_core::request::LaneBeat;
 use andon_core::settings::{Agent, COMMAND, Settings};
-use andon_core::{Error, ErrorKind, Result};
+use andon_core::{Error, Result};
 pub use isolation::{Protection, protection, started_by_a_run};
+pub use running::Shutdown;
 pub use runtime::{hermes, runtime_programs};
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio_util::sync::CancellationToken;
 pub use workspace::gc;
 
 use crate::launch::Host;
 
-const CLAIM_WAIT_SECONDS: f64 = 25.0;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 
 /// A lane under one version of the settings. A run keeps the version that it started with.
@@ -117,103 +116,12 @@ impl Lane {
 
     /// Tells the board which agents this lane runs. It must come before the first claim.
     pub async fn announce(&self) -> Result<()> {
-        self.client.call(LaneBeat { name: self.name.clone(), agents: self.agents() }).await.map(drop)
-    }
-
-    /// Runs cards until `stop`, which also stops the workers. Fails if its credential stops working.
-    pub async fn run(self, settings: watch::Receiver<Arc<Settings>>, stop: CancellationToken) -> Result<()> {
-        let (lane, stop, mut workers) = (Arc::new(self), stop.child_token(), JoinSet::new());
-        let current = watch::Sender::new(lane.clone());
-        let result = tokio::select! {
-            refusal = claim_for_ever(current.subscribe(), &mut workers, &stop) => Err(refusal),
-            never = beat_for_ever(current.subscribe()) => never,
-            never = follow(settings, &current) => never,
-            () = stop.cancelled() => Ok(()),
-        };
-        stop.cancel();
-        lane.leave(workers).await;
-        result
-    }
-
-    /// Starts up to `most` of the cards that are ready now, waits for them, and gives their ids.
-    pub async fn run_once(self, most: usize, stop: CancellationToken) -> Result<Vec<String>> {
-        let (lane, mut claims) = (Arc::new(self), Vec::new());
-        while claims.len() < most {
-            match lane.claim(None).await {
-                Ok(Some(claimed)) => claims.push(claimed),
-                Err(error) if claims.is_empty() => return Err(error),
-                Ok(None) | Err(_) => break,
-            }
-        }
-        let started = claims.iter().map(|claimed| claimed.card.id.clone()).collect();
-        let supervise = |claimed| supervisor::supervise(lane.clone(), claimed, stop.clone());
-        lane.leave(claims.into_iter().map(supervise).collect()).await;
-        Ok(started)
-    }
-
-    async fn claim(&self, wait: Option<f64>) -> Result<Option<Claimed>> {
+        let workspaces = self.host.home.join(workspace::FOLDER);
+        let is_low = |path: &PathBuf| disk::is_low(path, &self.settings);
+        let low_disk = !self.agents.is_empty() && (is_low(&self.host.home) || is_low(&workspaces));
         self.client
-            .call(Claim {
-                lane: Some(self.name.clone()),
-                board: self.board.clone(),
-                wait,
-                ..Claim::default()
-            })
+            .call(LaneBeat { name: self.name.clone(), agents: self.agents(), low_disk })
             .await
-    }
-
-    async fn leave(&self, workers: JoinSet<()>) {
-        workers.join_all().await;
-        // If the board can't be told, it notices the silence instead.
-        let _ = self.client.call(LaneBeat { name: self.name.clone(), agents: Vec::new() }).await;
-    }
-}
-
-type Current = watch::Receiver<Arc<Lane>>;
-
-async fn follow<T>(mut settings: watch::Receiver<Arc<Settings>>, current: &watch::Sender<Arc<Lane>>) -> T {
-    while settings.changed().await.is_ok() {
-        let next = current.borrow().with_settings(&settings.borrow_and_update().clone());
-        current.send_replace(Arc::new(next));
-    }
-    std::future::pending().await
-}
-
-/// A claim that is under way is never dropped for new settings, since it may have taken a card.
-async fn claim_for_ever(mut current: Current, workers: &mut JoinSet<()>, stop: &CancellationToken) -> Error {
-    loop {
-        while workers.try_join_next().is_some() {}
-        let _ = current.wait_for(|lane| !lane.agents.is_empty()).await;
-        let before = current.borrow().clone();
-        let claimed = before.claim(Some(CLAIM_WAIT_SECONDS)).await;
-        let lane = current.borrow().clone();
-        match claimed {
-            Ok(Some(claimed)) => {
-                let lane = if lane.agents.contains_key(&claimed.run.agent_name) { lane } else { before };
-                workers.spawn(supervisor::supervise(lane, claimed, stop.clone()));
-            }
-            Ok(None) => {}
-            Err(error) if error.kind == ErrorKind::Unauthenticated => return error,
-            // The board does not know the lane just now.
-            Err(error) if error.kind == ErrorKind::Conflict && lane.announce().await.is_ok() => {
-                tokio::time::sleep(PAUSE_AFTER_ERROR / 10).await;
-            }
-            Err(error) => {
-                tracing::warn!("the lane can't claim: {error}");
-                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
-            }
-        }
-    }
-}
-
-async fn beat_for_ever<T>(mut current: Current) -> T {
-    loop {
-        let is_new = tokio::time::timeout(LANE_BEAT.into(), current.changed()).await.is_ok();
-        let lane = current.borrow_and_update().clone();
-        if (is_new || !lane.agents.is_empty())
-            && let Err(error) = lane.announce().await
-        {
-            tracing::warn!("the lane can't announce itself: {error}");
-        }
+            .map(drop)
     }
 }

@@ -12,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::job::Job;
 use crate::keeper::Report;
-use crate::launch;
 use crate::output::append;
 use crate::workspace::Workspace;
+use crate::{launch, unsent};
 
 /// How many bytes of a failed check's output the worker is shown. The log has all of it.
 const SHOWN: usize = 8_000;
@@ -42,14 +42,15 @@ pub(crate) async fn prove(
         file.take(limits::ATTACHMENT as u64 + 1)
             .read_to_end(&mut bytes)
             .trying(format_args!("read {output}"))?;
-        client
-            .call(Attach {
-                id: card.id.clone(),
-                filename: output_name(output).to_owned(),
-                content_type: mime_guess::from_path(output).first_raw().map(str::to_owned),
-                content_base64: Content(bytes),
-            })
-            .await?;
+        let attach = Attach {
+            id: card.id.clone(),
+            filename: output_name(output).to_owned(),
+            content_type: mime_guess::from_path(output).first_raw().map(str::to_owned),
+            content_base64: Content(bytes),
+        };
+        // Storing an output again replaces it.
+        let stored = halt.run_until_cancelled(unsent::insist_on(client, attach)).await;
+        stored.ok_or_else(|| not_done(card, "the run was stopped"))??;
     }
     Ok(())
 }

@@ -14,11 +14,13 @@ use andon_core::{Error, ErrorKind, Result};
 use axum::extract::State;
 use axum::response::Response;
 use tokio::net::UnixListener;
+use tokio::sync::RwLock;
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::job::Job;
 use crate::proof;
+use crate::unsent::{self, closes};
 use crate::workspace::Workspace;
 
 pub(crate) struct Socket {
@@ -32,13 +34,21 @@ struct Door {
     /// The board, as the run.
     client: Client,
     closed: CancellationToken,
+    /// Shared by the requests to close the card that are under way.
+    closing: RwLock<()>,
 }
 
 impl Socket {
     pub fn listen(path: &Path, job: Arc<Job>, workspace: Arc<Workspace>) -> Result<Self> {
         let listener = UnixListener::bind(path).trying(format_args!("listen on {}", path.display()))?;
         let client = job.lane.client.with_token(job.claimed.token.clone());
-        let door = Arc::new(Door { job, workspace, client, closed: CancellationToken::new() });
+        let door = Arc::new(Door {
+            job,
+            workspace,
+            client,
+            closed: CancellationToken::new(),
+            closing: RwLock::default(),
+        });
         let router = axum::Router::new().fallback(answer).with_state(door.clone());
         Ok(Self { door, server: tokio::spawn(axum::serve(listener, router).into_future()).abort_handle() })
     }
@@ -46,7 +56,7 @@ impl Socket {
     /// Stops any check, and waits until its processes are gone too.
     pub async fn close(self) {
         self.door.closed.cancel();
-        drop(self.door.job.activity.proving.lock().await);
+        drop(self.door.closing.write().await);
     }
 }
 
@@ -74,10 +84,11 @@ async fn receive(door: Arc<Door>, request: axum::extract::Request) -> Result<Res
     let (route, job) = (request.route(), door.job.clone());
     let reply = match request {
         // In a task of its own, so that a check is seen to its end even if the worker hangs up.
-        Request::Finish(finish) => {
-            tokio::spawn(door.finish(Finish { checked: false, ..*finish })).await.trying("finish")??
+        request if closes(route) => {
+            tokio::spawn(door.close_card(request)).await.trying("close the card")??
         }
-        request => door.forward(&door.client, request).await?,
+        request if route.effect() == Effect::Read => door.insist(&door.client, request).await?,
+        request => door.client.send(request).await?,
     };
     if route.effect() != Effect::Read && !matches!(route, Route::Heartbeat | Route::GetContext) {
         job.activity.note_progress();
@@ -86,32 +97,47 @@ async fn receive(door: Arc<Door>, request: axum::extract::Request) -> Result<Res
 }
 
 impl Door {
-    async fn forward(&self, client: &Client, request: Request) -> Result<Reply> {
-        let closes = matches!(
-            request.route(),
-            Route::Finish
-                | Route::Block
-                | Route::Move
-                | Route::Schedule
-                | Route::GiveVerdict
-                | Route::Redo
-                | Route::SubmitPlan
-        );
-        let (closings, closes) = (&self.job.activity.closings, usize::from(closes));
-        closings.fetch_add(closes, Ordering::SeqCst);
-        client.send(request).await.inspect_err(|_| _ = closings.fetch_sub(closes, Ordering::SeqCst))
+    /// The worker waits out a cut network, for as long as its lane lets it run.
+    async fn insist(&self, client: &Client, request: Request) -> Result<Reply> {
+        let reply = self.closed.run_until_cancelled(unsent::insist(client, request)).await;
+        reply.unwrap_or_else(|| Err(Error::unavailable("the run has been stopped")))
+    }
+
+    async fn close_card(self: Arc<Self>, mut request: Request) -> Result<Reply> {
+        if let Request::Finish(finish) = &mut request {
+            finish.checked = false;
+        }
+        let _closing = self.closing.read().await;
+        let kept = self.job.keep(&request).await;
+        let reply = match request {
+            Request::Finish(finish) => self.finish(*finish).await,
+            request => self.forward(&self.client, request).await,
+        };
+        // A refusal is settled only if the worker is there to hear it.
+        if reply.is_ok() || !self.closed.is_cancelled() {
+            kept.settle();
+        }
+        reply
+    }
+
+    async fn forward(&self, client: &Client, closing: Request) -> Result<Reply> {
+        let closings = &self.job.activity.closings;
+        closings.fetch_add(1, Ordering::SeqCst);
+        self.insist(client, closing).await.inspect_err(|_| _ = closings.fetch_sub(1, Ordering::SeqCst))
     }
 
     /// The report first goes as it is. So the board refuses a late or faulty one before any check is
     /// run for it, and a card that has no checks costs one request.
-    async fn finish(self: Arc<Self>, finish: Finish) -> Result<Reply> {
+    async fn finish(&self, finish: Finish) -> Result<Reply> {
         let refusal = match self.forward(&self.client, finish.clone().into_request()).await {
             Err(error) if error.kind == ErrorKind::Forbidden && self.delivers_own_work(&finish) => error,
             reply => return reply,
         };
         let _turn = self.job.activity.proving.lock().await;
-        let read_card =
-            async || self.client.call(ShowCard { id: finish.id.clone() }).await.map(|shown| shown.card);
+        let read_card = async || {
+            let shown = self.insist(&self.client, ShowCard { id: finish.id.clone() }.into_request()).await;
+            shown.map(|shown| ShowCard::from_reply(shown).card)
+        };
         let card = read_card().await?;
         if !card.is_checked() {
             return Err(refusal);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use andon_core::ErrorKind;
 use andon_core::error::Attempt;
-use andon_core::request::{Claimed, RenewRun, ReportExit, ShowRun};
+use andon_core::request::{Claimed, Operation, RenewRun, ReportExit, ShowRun};
 use andon_core::run::{Outcome, Payer, Run};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -18,6 +18,8 @@ use crate::{Lane, PAUSE_AFTER_ERROR};
 
 /// How often new output goes to the board.
 const TICK: Duration = Duration::from_millis(250);
+/// How long a lane that is stopping tries to report.
+const LAST_CHANCE: Duration = Duration::from_secs(3);
 
 struct Supervisor<'a> {
     job: &'a Arc<Job>,
@@ -27,18 +29,24 @@ struct Supervisor<'a> {
     stop: &'a CancellationToken,
 }
 
-pub(crate) async fn supervise(lane: Arc<Lane>, claimed: Claimed, stop: CancellationToken) {
-    let job = Arc::new(Job::new(lane, claimed));
+/// Returns once the board has heard how the run ended or, at the `stop`, has had a last chance to.
+pub(crate) async fn supervise(job: Job, stop: CancellationToken) {
+    let job = Arc::new(job);
     let Job { lane, output, claimed: Claimed { run, .. }, .. } = &*job;
     let supervisor = Supervisor { job: &job, lane, run, output, stop: &stop };
-    tracing::info!("{} starts run {} of {}", run.agent_name, run.id, run.card_id);
+    tracing::info!(card = %run.card_id, run = run.id, agent = %run.agent_name, "a run starts");
     supervisor.report(supervisor.watch().await).await;
 }
 
 impl Supervisor<'_> {
     /// The lease and the limits cover the set-up as well as the worker.
     async fn watch(&self) -> Ending {
-        let [halt, lease_lost, gone] = std::array::from_fn(|_| CancellationToken::new());
+        let lost = || Ending::new(Outcome::Lost, "The lane could not renew the lease.");
+        // The claim may have waited long for its card, or its reply for the network.
+        if self.job.lease.is_due() && !self.renew().await && self.job.lease.is_lost() {
+            return lost();
+        }
+        let [halt, gone] = std::array::from_fn(|_| CancellationToken::new());
         let max_idle = self.lane.settings.kanban.max_idle;
         let work = async {
             let _gone = gone.drop_guard_ref();
@@ -53,12 +61,13 @@ impl Supervisor<'_> {
                 () = self.job.activity.stalled(max_idle.into()) => {
                     Some(Ending::new(Outcome::Stalled, format!("The worker made no progress for {max_idle} (kanban.max_idle).")))
                 }
-                () = lease_lost.cancelled() => Some(Ending::new(Outcome::Lost, "The lane could not renew the lease.")),
+                () = self.job.lease.lost() => Some(lost()),
                 () = self.stop.cancelled() => Some(Ending::new(Outcome::Interrupted, "The lane was shut down.")),
             }
         });
-        let (ending, stopped_for, ()) = tokio::join!(work, stopper, self.keep_renewing(&lease_lost, &gone));
-        match stopped_for.flatten() {
+        let (ending, stopped_for, ()) = tokio::join!(work, stopper, self.keep_renewing(&gone));
+        // If the lane was frozen, it is the keeper that stopped the worker.
+        match stopped_for.flatten().or_else(|| self.job.lease.is_lost().then(lost)) {
             // A worker that is waiting out its provider's refusal has not stalled of itself.
             Some(stopped) if ending.outcome.payer() != Some(Payer::Provider) => stopped,
             _ => ending,
@@ -81,39 +90,36 @@ impl Supervisor<'_> {
         }
     }
 
-    /// Renews the lease and sends the log. It gives the lease up for lost while there is still
-    /// time to stop the worker before the card can pass to another.
-    async fn keep_renewing(&self, lease_lost: &CancellationToken, gone: &CancellationToken) {
-        let quarter = Duration::from_secs(self.run.lease_seconds.unsigned_abs()) / 4;
-        let mut renewed = Instant::now();
+    async fn keep_renewing(&self, gone: &CancellationToken) {
+        let lease = &self.job.lease;
         // A renewal past the deadline is what ends the run if no coordinator does.
-        let deadline = renewed + (self.run.deadline - self.run.claimed_at).into();
-        while gone.run_until_cancelled(sleep(TICK)).await.is_some() {
-            let now = Instant::now();
-            if !self.output.has_unsent() && now < renewed + quarter && !(renewed..=now).contains(&deadline) {
-                continue;
-            }
-            let output = self.output.take_unsent();
-            let renewal = self.lane.client.call(RenewRun {
-                run_id: self.run.id,
-                output: output.clone(),
-                usage: self.job.activity.usage(),
-            });
-            match timeout(quarter / 2, renewal).await.trying("renew in time").flatten() {
-                Ok(_) => renewed = now,
-                Err(error) => {
-                    tracing::warn!("can't renew the lease of run {}: {error}", self.run.id);
-                    self.output.put_back(output);
-                    if renewed.elapsed() >= quarter * 3 {
-                        lease_lost.cancel();
-                    }
-                    sleep(PAUSE_AFTER_ERROR).await;
-                }
+        let deadline = Instant::now() + (self.run.deadline - self.run.claimed_at).into();
+        while gone.run_until_cancelled(sleep(TICK)).await.is_some() && !lease.is_lost() {
+            let is_overdue = (lease.renewed_at()..=Instant::now()).contains(&deadline);
+            if (self.output.has_unsent() || lease.is_due() || is_overdue) && !self.renew().await {
+                gone.run_until_cancelled(sleep(PAUSE_AFTER_ERROR)).await;
             }
         }
     }
 
-    /// Tries until the lease has surely lapsed, after which the board needs no word from here.
+    /// Renews the lease and sends the log. Says whether the board has heard.
+    async fn renew(&self) -> bool {
+        let (asked_at, output) = (Instant::now(), self.output.take_unsent());
+        let renewal =
+            RenewRun { run_id: self.run.id, output: output.clone(), usage: self.job.activity.usage() };
+        let renewed = timeout(self.job.lease.quarter, self.lane.client.call(renewal)).await;
+        match renewed.trying("renew in time").flatten() {
+            // A run that has ended keeps only its slot, and only a worker that ended it may go on.
+            Ok(reply) if reply.run.finished_at.is_some() && !self.job.activity.closed_its_card() => {}
+            Ok(_) => self.job.lease.renewed(asked_at),
+            Err(error) => {
+                tracing::warn!(run = self.run.id, "can't renew a lease: {error}");
+                self.output.put_back(output);
+            }
+        }
+        self.job.lease.renewed_at() == asked_at
+    }
+
     async fn report(&self, ending: Ending) {
         let report = ReportExit {
             run_id: self.run.id,
@@ -125,22 +131,15 @@ impl Supervisor<'_> {
             usage: self.job.activity.usage(),
             reset_at: ending.reset_at,
         };
-        let give_up = Instant::now() + Duration::from_secs(self.run.lease_seconds.unsigned_abs());
-        loop {
-            match self.lane.client.call(report.clone()).await {
-                Ok(reply) => {
-                    let outcome = reply.run.outcome.unwrap_or(ending.outcome);
-                    return tracing::info!("run {} of {} ended: {outcome}", self.run.id, self.run.card_id);
-                }
-                Err(error)
-                    if error.kind == ErrorKind::Unavailable
-                        && Instant::now() < give_up
-                        && !self.stop.is_cancelled() =>
-                {
-                    sleep(PAUSE_AFTER_ERROR).await;
-                }
-                Err(error) => return tracing::warn!("can't report the end of run {}: {error}", self.run.id),
-            }
+        self.job.keep(&report.into_request()).await;
+        let give_up = async {
+            self.stop.cancelled().await;
+            sleep(LAST_CHANCE).await;
+        };
+        let (card, run) = (&self.run.card_id, self.run.id);
+        tokio::select! {
+            () = self.job.deliver() => tracing::info!(%card, run, exit_code = ending.exit_code, "a run has ended"),
+            () = give_up => tracing::warn!(%card, run, "the result of a run is kept for the lane's next start"),
         }
     }
 }

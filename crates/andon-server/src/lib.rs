@@ -1,29 +1,35 @@
 //! The HTTP door. It finds the credential, parses, and renders; every rule is the store's.
 
+mod connections;
 mod guard;
+mod limits;
 pub mod mcp;
+mod metrics;
 pub mod openapi;
 pub mod shapes;
 mod stream;
+mod tls;
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::sync::Arc;
 
 use andon_client::wire;
 use andon_core::authority::Credential;
 use andon_core::error::Attempt;
 use andon_core::request::Route;
-use andon_core::{Error, Result, limits};
+use andon_core::{Error, Result};
 use andon_store::Store;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use axum::serve::ListenerExt;
 use axum::{Json, Router};
+pub use guard::Site;
 use serde_json::json;
+pub use tls::Tls;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +45,7 @@ pub struct Options {
     pub hosts: Vec<String>,
     /// The file that the store's settings follow.
     pub settings_file: PathBuf,
+    pub tls: Option<Tls>,
 }
 
 /// Serves until `stop`.
@@ -48,24 +55,29 @@ pub async fn serve(
     options: Options,
     stop: CancellationToken,
 ) -> Result<()> {
-    let guard = guard::Guard::new(listener.local_addr().trying("listen")?, options.hosts);
+    let on_loopback = listener.local_addr().trying("listen")?.ip().is_loopback();
+    let guard = guard::Guard {
+        store: store.clone(),
+        on_loopback,
+        has_tls: options.tls.is_some(),
+        hosts: options.hosts,
+    };
+    let limits = limits::Limits::new(store.clone());
     let router = Router::new()
         .route("/api/openapi.json", get(describe))
         .route("/api/board/events", get(stream::events))
         .route("/mcp", any(tools))
+        .route("/metrics", get(metrics::scrape))
         .method_not_allowed_fallback(operate)
         .fallback(operate)
-        .layer(axum::middleware::from_fn_with_state(guard, guard::check))
         .route("/healthz", get(health))
         .with_state(App { store, stop: stop.clone() });
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
-    let server = axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
-    // A client that never finishes its request must not keep the server from exiting.
-    let patience = async {
-        stop.cancelled().await;
-        tokio::time::sleep(Duration::from_secs(5)).await;
-    };
-    tokio::select! { served = server => served.trying("serve"), () = patience => Ok(()) }
+    let router = Router::new()
+        .fallback_service(router)
+        .layer(from_fn_with_state(limits, limits::check))
+        .layer(from_fn_with_state(Arc::new(guard), guard::check));
+    connections::accept(listener, options.tls, router, stop).await;
+    Ok(())
 }
 
 fn credential(headers: &HeaderMap) -> Result<Credential> {
@@ -98,7 +110,10 @@ impl App {
         body: Body,
     ) -> Result<andon_core::request::Request> {
         let target = wire::Target::of(head)?;
-        if target.route.size_limit() > limits::REQUEST {
+        let length =
+            head.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+        // A stranger's large body is never read.
+        if head.method == Method::POST && length.is_none_or(|length: usize| length > limits::SMALL_BODY) {
             self.authenticate(credential).await?;
         }
         target.read(head, body).await

@@ -19,6 +19,14 @@ pub fn describe() -> Value {
         "security": [],
         "responses": {"200": {"description": "One has."}, "503": {"description": "None has."}},
     });
+    paths["/metrics"]["get"] = json!({
+        "operationId": "Scrape",
+        "summary": "Measure the fleet, for Prometheus.",
+        "responses": {
+            "200": {"description": "The metrics.", "content": {"application/openmetrics-text": {}}},
+            "default": {"$ref": "#/components/responses/Refusal"},
+        },
+    });
     Error::schemas(&mut named);
     let refusal = json!({"type": "object", "required": ["error"], "properties": {"error": Error::schema()}});
     json!({

@@ -56,6 +56,7 @@ CREATE TABLE lanes (
     member TEXT NOT NULL REFERENCES members,
     agents TEXT NOT NULL,
     seen_at BIGINT NOT NULL,
+    low_disk BIGINT NOT NULL,
     PRIMARY KEY (name, member)
 );
 
@@ -213,6 +214,8 @@ CREATE TABLE runs (
     session TEXT,
     purpose TEXT NOT NULL,
     read_to BIGINT NOT NULL,
+    -- How many milliseconds the card was in the queue before this run.
+    waited BIGINT,
     token_hash TEXT,
     summary TEXT,
     metadata TEXT,

@@ -11,8 +11,8 @@ use andon_core::ladder::Watch;
 use andon_core::run::Run;
 
 use crate::db::{Query, Stored};
-use crate::leader;
 use crate::tx::Tx;
+use crate::{disk, leader};
 
 /// Keeps the links whose parent, joined as `cards`, has not released the child. It is
 /// `Card::releases_children` in SQL, so that no query has to load the parents that are done.
@@ -153,6 +153,7 @@ pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {
             &[],
         )?,
         coordinator: leader::coordinator(tx)?,
+        low_disk: disk::is_low_for(tx),
     })
 }
 

@@ -10,6 +10,7 @@ mod attention;
 mod auth;
 pub mod backup;
 mod deadlines;
+pub mod disk;
 mod facts;
 mod flow;
 mod leader;
@@ -20,6 +21,7 @@ mod pool;
 mod records;
 mod secret;
 mod sessions;
+pub mod trust;
 mod tx;
 mod writer;
 

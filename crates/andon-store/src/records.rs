@@ -46,7 +46,7 @@ record!(Member in "members" [name]
 
 record!(Token in "tokens" [id] agent_name, label, created_at, last_seen_at, revoked_at, expires_at);
 
-record!(Lane in "lanes" [name] agents, seen_at);
+record!(Lane in "lanes" [name] agents, seen_at, low_disk);
 
 record!(Watch in "watches" [card_id] check_at, wait, told_at, escalated, holds, snoozed_until, layout);
 

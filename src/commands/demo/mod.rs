@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 
 use self::stage::{HERALD, PIPELINE, Stage};
 use crate::render;
-use crate::service::stop_on_signal;
+use crate::service::shutdown_on_signal;
 use crate::session::Session;
 
 /// See Andon at work, with no key, account or settings
@@ -35,7 +35,7 @@ impl Demo {
                 Error::invalid("the demo is for people, and prints no JSON").hint("Leave out --json.")
             );
         }
-        let stop = stop_on_signal()?;
+        let stop = shutdown_on_signal()?.drain;
         let mut stage = Stage::set().await?;
         let played = stop.run_until_cancelled(play(&mut stage)).await;
         stage.strike().await?;

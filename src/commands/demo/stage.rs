@@ -38,7 +38,7 @@ const AGENTS: [(&str, &str, &str); 6] = [
 ];
 
 const SETTINGS: &str = concat!(
-    "[waits]\ndefault_owner = \"you\"\n\n[kanban]\nretry_delay = \"1s\"\n\n",
+    "[waits]\ndefault_owner = \"you\"\n\n[kanban]\nretry_delay = \"1s\"\ndrain_timeout = \"0s\"\n\n",
     blog!("andon.toml"),
     "\n[agents.herald]\ndescription = \"Writes to the newsletter\"\ncommand = [\"./agents/herald.sh\"]\n"
 );

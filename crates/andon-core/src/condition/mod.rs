@@ -134,6 +134,7 @@ pub enum Cause<'a> {
     /// A resource, and the runs that have all of it.
     ResourceHeld(&'a str, Vec<&'a Slot>),
     PlannersBusy,
+    LowDisk,
     OutOfQuota(&'a Pause),
     /// Another card asks about a budget or a provider that this one needs too.
     Stopped(Scope<'a>, &'a str),
@@ -215,7 +216,7 @@ impl Cause<'_> {
         matches!(
             self,
             Self::FleetFull | Self::AgentFull(_) | Self::Paused | Self::OutOfQuota(_) | Self::PlannersBusy
-        ) || matches!(self, Self::Stopped(Scope::Agent(_) | Scope::Provider(_), _))
+        ) || matches!(self, Self::LowDisk | Self::Stopped(Scope::Agent(_) | Scope::Provider(_), _))
     }
 
     /// Whether it lasts until a person acts.
@@ -281,6 +282,7 @@ impl Cause<'_> {
             Self::Unassigned => ConditionKind::Unassigned,
             Self::Unfit(_) => ConditionKind::UnknownAssignee,
             Self::Paused => ConditionKind::Paused,
+            Self::LowDisk => ConditionKind::Guard,
             Self::NoLane(_) => ConditionKind::NoLane,
             Self::Retry(_) => ConditionKind::Retry,
             Self::Stopping => ConditionKind::Stopping,

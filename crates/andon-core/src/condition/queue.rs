@@ -15,6 +15,7 @@ pub(super) fn causes<'a>(facts: &Facts<'a>) -> Vec<Cause<'a>> {
         Vec::from_iter(agent.map_or(Some(Cause::Unassigned), |name| of_agent(facts, purpose, name)));
     causes.extend(agent.and_then(|name| of_allowance(facts, name)));
     causes.extend(facts.card.retry_at.filter(|at| *at > facts.now).map(Cause::Retry));
+    causes.extend(facts.fleet.lacks_disk(agent.unwrap_or_default(), facts.now).then_some(Cause::LowDisk));
     causes.extend(of_holders(facts, purpose));
     causes.extend(of_capacity(facts, purpose, agent));
     causes

@@ -102,6 +102,7 @@ pub(super) fn of(cause: &Cause, facts: &Facts) -> Remedy {
         Cause::NoLane(_) if card.is_checked() => Remedy::Release(id),
         Cause::Queued if card.is_checked() => Remedy::Run(format!("andon dispatch --board {}", board.slug)),
         Cause::NoLane(_) | Cause::Queued => Remedy::Run(format!("andon claim --agent {agent} --task {id}")),
+        Cause::LowDisk => Remedy::Run("andon gc".to_owned()),
         Cause::Stopping => Remedy::ReadLog(id),
         Cause::FleetFull | Cause::AgentFull(_) | Cause::PlannersBusy => {
             Remedy::Prioritise { id, priority: card.priority + 1 }

@@ -63,6 +63,7 @@ pub(super) fn message(cause: &Cause, facts: &Facts) -> String {
         Cause::NoLane(_) if card.is_checked() => say!(language, "why-no-lane-for-checks", agent = agent),
         Cause::NoLane(_) => say!(language, "why-no-lane", agent = agent),
         Cause::Retry(at) => say!(language, "why-retry", at = local(at)),
+        Cause::LowDisk => say!(language, "why-low-disk"),
         Cause::Stopping => say!(language, "why-stopping"),
         Cause::FleetFull => {
             let holders =

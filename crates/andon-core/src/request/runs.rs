@@ -79,6 +79,8 @@ requests! {
     pub struct LaneBeat {
         pub name: String,
         pub agents: Vec<String>,
+        /// Its disk is nearly full, so it must get no new work.
+        pub low_disk: bool,
     }
 
     /// Read a run.
@@ -122,7 +124,7 @@ requests! {
 
     /// Delete the logs of cards that have been done or archived for some days. For the default owner only.
     pub struct PruneLogs {
-        /// The default is 30.
+        /// The default is `kanban.log_retention`.
         pub days: Option<i64>,
         pub dry_run: bool,
     }

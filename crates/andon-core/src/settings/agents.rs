@@ -22,6 +22,12 @@ pub struct Kanban {
     pub max_runtime: Period,
     /// The lease of a claim from outside that asks for none.
     pub lease: Period,
+    /// The lease of a lane's run, which the lane renews.
+    pub lane_lease: Period,
+    /// How long running workers may go on after a SIGTERM.
+    pub drain_timeout: Period,
+    /// How long the log of a card that is done or archived is kept.
+    pub log_retention: Period,
     /// The longest lease that a claim may ask for.
     pub dispatch_stale_timeout_seconds: Period,
     /// Whether `serve` runs a lane of its own.
@@ -64,6 +70,10 @@ impl Default for Kanban {
             max_runs: 20,
             max_runtime: Period::hours(4),
             lease: Period::minutes(60),
+            lane_lease: Period::seconds(60),
+            // With the two seconds that stopping a worker takes, this is within Docker's ten.
+            drain_timeout: Period::seconds(7),
+            log_retention: Period::days(30),
             dispatch_stale_timeout_seconds: Period::hours(4),
             dispatch_in_gateway: true,
             worker_log_rotate_bytes: 2 * 1024 * 1024,

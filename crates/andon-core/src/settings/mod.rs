@@ -4,6 +4,7 @@ mod agents;
 mod backups;
 pub mod keys;
 mod people;
+mod server;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer, de};
 pub use self::agents::*;
 pub use self::backups::*;
 pub use self::people::*;
+pub use self::server::*;
 use crate::catalog::Language;
 use crate::error::unreadable;
 pub use crate::hours::Zone;
@@ -26,6 +28,7 @@ pub struct Settings {
     /// The default is the system's.
     pub time_zone: Option<Zone>,
     pub backups: Backups,
+    pub server: Server,
     pub telegram: Telegram,
     pub watchdog: Watchdog,
     pub waits: Waits,
@@ -119,6 +122,7 @@ impl Settings {
             ("kanban.max_idle", Some(kanban.max_idle.as_seconds())),
             ("kanban.check_timeout", Some(kanban.check_timeout.as_seconds())),
             ("kanban.auto_decompose_per_tick", Some(kanban.auto_decompose_per_tick)),
+            ("kanban.log_retention", Some(kanban.log_retention.as_seconds())),
             ("kanban.max_depth", Some(kanban.max_depth)),
             ("kanban.max_fan_out", Some(kanban.max_fan_out)),
             ("kanban.quota_backoff", Some(kanban.quota_backoff.as_seconds())),
@@ -135,6 +139,8 @@ impl Settings {
         ] {
             limits::within(key, value, 1, 1_000_000_000)?;
         }
+        limits::within("kanban.lane_lease, in seconds,", Some(kanban.lane_lease.as_seconds()), 10, 3_600)?;
+        limits::within("guards.min_free_mb", self.guards.min_free_mb, 1, 1_000_000_000)?;
         for (name, agent) in &self.agents {
             agent.check().map_err(|error| error.at(format_args!("agents.{}", name.0)))?;
             if self.named_people().any(|person| person == name) {

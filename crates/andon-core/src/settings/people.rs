@@ -90,11 +90,20 @@ impl Default for Waits {
 #[serde(default, deny_unknown_fields)]
 pub struct Guards {
     pub alert_after: Period,
+    /// With less free space than this, no new work starts.
+    pub min_free_mb: Option<i64>,
+}
+
+impl Guards {
+    /// Whether a disk is too full for new work. The sizes are in bytes.
+    pub fn is_low(&self, free: u64, size: u64) -> bool {
+        free < self.min_free_mb.map_or((size / 10).min(500 << 20), |least| least.unsigned_abs() << 20)
+    }
 }
 
 impl Default for Guards {
     fn default() -> Self {
-        Self { alert_after: Period::minutes(30) }
+        Self { alert_after: Period::minutes(30), min_free_mb: None }
     }
 }
 

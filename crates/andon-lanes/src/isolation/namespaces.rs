@@ -92,7 +92,7 @@ fn reserve_names(home: &Path) {
     for name in beside_the_store.into_iter().filter(|_| has_store).chain([".env"]) {
         let _ = File::options().write(true).create_new(true).mode(0o600).open(home.join(name));
     }
-    for name in ["backups", crate::workspace::FOLDER] {
+    for name in ["backups", crate::unsent::FOLDER, crate::workspace::FOLDER] {
         let _ = DirBuilder::new().mode(0o700).create(home.join(name));
     }
 }

@@ -107,7 +107,8 @@ pub(crate) async fn converse(
     halt: &CancellationToken,
 ) -> Result<Ending> {
     let mut talk = Conversation { runtime, job, workspace, halt, transcript: Transcript::new(job) };
-    let earlier = earlier_conversation(job).await?;
+    let earlier = halt.run_until_cancelled(earlier_conversation(job)).await;
+    let earlier = earlier.unwrap_or_else(|| Err(andon_core::Error::conflict("its run ended first")))?;
     earlier.iter().for_each(|(_, runs)| talk.transcript.resume(runs));
     let earlier = earlier.map(|(session, _)| session);
     let mut ending = talk.say(&prompt(job, earlier.is_some()), earlier).await?;
@@ -132,7 +133,8 @@ async fn earlier_conversation(job: &Job) -> Result<Option<(&str, Vec<Run>)>> {
     let Some(session) = job.claimed.resume.as_deref().filter(|session| !session.starts_with('-')) else {
         return Ok(None);
     };
-    let mut runs = job.lane.client.call(ShowCard { id: job.claimed.card.id.clone() }).await?.runs;
+    let mut runs =
+        crate::unsent::insist_on(&job.lane.client, ShowCard { id: job.claimed.card.id.clone() }).await?.runs;
     runs.retain(|run| run.session.as_deref() == Some(session));
     Ok(runs.iter().all(|run| run.purpose == job.claimed.run.purpose).then_some((session, runs)))
 }

@@ -34,9 +34,18 @@ pub struct Kept {
 
 /// With `dry_run`, only says what it would do.
 pub async fn collect(client: &Client, home: &Path, settings: &Settings, dry_run: bool) -> Result<Collected> {
+    collect_on(&Host::new(home.to_owned(), settings)?, client, settings, dry_run).await
+}
+
+pub(crate) async fn collect_on(
+    host: &Host,
+    client: &Client,
+    settings: &Settings,
+    dry_run: bool,
+) -> Result<Collected> {
     let mut collected = Collected::default();
-    let Ok(all) = home.join(FOLDER).canonicalize() else { return Ok(collected) };
-    let (host, supplied) = (Host::new(home.to_owned(), settings)?, supplied_folders(client).await?);
+    let Ok(all) = host.home.join(FOLDER).canonicalize() else { return Ok(collected) };
+    let supplied = supplied_folders(client).await?;
     let mut records = Vec::from_iter(std::fs::read_dir(all.join(RECORDS)).into_iter().flatten().flatten());
     records.sort_by_key(|record| record.file_name());
     for record in records {
@@ -48,9 +57,9 @@ pub async fn collect(client: &Client, home: &Path, settings: &Settings, dry_run:
                 return Ok(false);
             }
             check_is_ours(&path, &record.path(), &supplied)?;
-            check_is_saved(&host, &path).await?;
+            check_is_saved(host, &path).await?;
             if !dry_run {
-                remove(&host, &path, &record.path()).await?;
+                remove(host, &path, &record.path()).await?;
             }
             Result::<_>::Ok(true)
         };

@@ -80,7 +80,9 @@ impl Workspace {
             let (name, card) = (&input.filename, &input.card_id);
             let clashes = inputs.iter().any(|other| other.filename == *name && other.card_id != *card);
             let folders: &[&str] = if clashes { &[INPUTS, card] } else { &[INPUTS] };
-            let content = client.call(GetAttachment { attachment_id: input.id }).await?.content_base64;
+            let content = crate::unsent::insist_on(&client, GetAttachment { attachment_id: input.id })
+                .await?
+                .content_base64;
             self.write(folders, name, &content.0)
                 .trying(format_args!("write {}/{name}", folders.join("/")))?;
         }

@@ -1,7 +1,7 @@
 //! Faults of the fleet. Each cause has one open record, of which the default owner is told once.
 
 use andon_core::notice::{Incident, Recipient};
-use andon_core::{Result, Time, say};
+use andon_core::{Period, Result, Time, say};
 
 use super::outbox::{self, Kind};
 use crate::Store;
@@ -27,6 +27,15 @@ pub(crate) fn open(tx: &Tx, cause: &str, message: String, ends_at: Option<Time>)
         Vec::new(),
     )?;
     Ok(true)
+}
+
+/// Opens or prolongs an incident that ends by itself, `linger` after its cause was last seen.
+pub(crate) fn keep_open(tx: &Tx, cause: &str, message: String, linger: Period) -> Result<()> {
+    let sql = format!("UPDATE incidents SET ends_at = $3 WHERE {IS_OPEN} AND cause = $2");
+    if tx.execute(&sql, params![tx.now, cause, tx.now + linger])? == 0 {
+        open(tx, cause, message, Some(tx.now + linger))?;
+    }
+    Ok(())
 }
 
 pub(crate) fn tell(tx: &Tx, person: &str, cause: &str, message: &str) -> Result<()> {

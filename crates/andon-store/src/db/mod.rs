@@ -9,6 +9,7 @@ mod record;
 #[macro_use]
 mod value;
 
+mod connect;
 mod pipeline;
 mod place;
 mod postgres;
@@ -93,6 +94,10 @@ pub(crate) trait Backend: Send {
     /// Runs whatever is still deferred.
     fn flush(&self) -> Result<()> {
         Ok(())
+    }
+    /// Where the data is, if it is on this machine.
+    fn file(&self) -> Option<&std::path::Path> {
+        None
     }
     /// Readies a database that has no tables yet.
     fn prepare_new(&self) -> Result<()>;

@@ -10,11 +10,11 @@ use andon_core::error::{Attempt, with_sources};
 use andon_core::{Error, Result, Time};
 use postgres::fallible_iterator::FallibleIterator;
 use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, Config, NoTls, SimpleQueryMessage, Statement};
+use tokio_postgres::{Client, SimpleQueryMessage, Statement};
 
 use super::pipeline::{Pipeline, borrowed};
 use super::value::refuse_nul;
-use super::{Backend, Dialect, Row, Value};
+use super::{Backend, Dialect, Row, Value, connect};
 
 const DIALECT: Dialect = Dialect {
     schema_words: &[
@@ -65,7 +65,7 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        let (config, tls) = options(url)?;
+        let (config, tls) = connect::options(url)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("connect")?;
         let pipeline = Pipeline::open(runtime, config.connect(tls)).map_err(|error| unreachable(&error))?;
         let postgres = Self { pipeline: RefCell::new(Some(pipeline)), statements: RefCell::default() };
@@ -171,17 +171,6 @@ impl Drop for Postgres {
     }
 }
 
-fn options(url: &str) -> Result<(Config, NoTls)> {
-    let mut config: Config = url.parse().map_err(|error| {
-        Error::invalid(format!("ANDON_DATABASE_URL can't be read: {}", with_sources(&error)))
-            .hint("Write it like postgres://user:password@host/database.")
-    })?;
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(Duration::from_secs(10));
-    }
-    Ok((config, NoTls))
-}
-
 pub(super) fn listen(url: &str, on_commit: impl Fn() + Send + 'static) -> Box<dyn Send + Sync> {
     let (url, listening) = (url.to_owned(), Arc::new(()));
     let wanted = Arc::downgrade(&listening);
@@ -198,7 +187,7 @@ pub(super) fn listen(url: &str, on_commit: impl Fn() + Send + 'static) -> Box<dy
 }
 
 fn relay(url: &str, wanted: &Weak<()>, on_commit: &impl Fn()) -> Result<()> {
-    let (config, tls) = options(url)?;
+    let (config, tls) = connect::options(url)?;
     let mut client = postgres::Config::from(config).connect(tls).map_err(|error| unreachable(&error))?;
     client.batch_execute("LISTEN andon").map_err(explain)?;
     // Something may have been committed while nobody listened.
@@ -261,6 +250,9 @@ fn explain(error: postgres::Error) -> Error {
 }
 
 fn unreachable(error: &postgres::Error) -> Error {
-    Error::unavailable(format!("can't use PostgreSQL: {}", with_sources(error)))
-        .hint("Check ANDON_DATABASE_URL, and that the server is running.")
+    let hint = match error.to_string().contains("TLS") {
+        true => connect::TLS_HINT,
+        false => "Check ANDON_DATABASE_URL, and that the server is running.",
+    };
+    Error::unavailable(format!("can't use PostgreSQL: {}", with_sources(error))).hint(hint)
 }

@@ -53,6 +53,7 @@ impl Sqlite {
             return Err(Error::unavailable(format!("there is no store at {}", path.display()))
                 .hint("Run `andon init` to make one, or point ANDON_HOME at the folder that has it."));
         }
+        crate::disk::refuse_network(path)?;
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
         let connection = Connection::open_with_flags(path, flags).map_err(|error| explain(path, &error))?;
@@ -100,6 +101,10 @@ impl Backend for Sqlite {
     fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64> {
         // `RETURNING` would cost a temporary table and a journal.
         self.execute(sql, params).map(|_| self.connection.last_insert_rowid())
+    }
+
+    fn file(&self) -> Option<&Path> {
+        Some(&self.path)
     }
 
     fn prepare_new(&self) -> Result<()> {

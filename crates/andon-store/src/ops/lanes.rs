@@ -9,7 +9,7 @@ use andon_core::{Error, Period, Result, limits, text};
 use super::{finish, logs};
 use crate::db::Stored;
 use crate::tx::Tx;
-use crate::{deadlines, flow};
+use crate::{deadlines, disk, flow};
 
 /// A probe that lasts this long was not turned away, even if its runtime reports no tokens.
 const PROBE_PASSES_AFTER: Period = Period::minutes(5);
@@ -29,11 +29,15 @@ pub(super) fn beat(tx: &Tx, caller: &Caller, request: LaneBeat) -> Result<Okay> 
     // A lane that was killed stays in view for an hour.
     let sql = "DELETE FROM lanes WHERE (name = $1 AND member = $2) OR seen_at < $3";
     tx.execute(sql, params![request.name, caller.name(), tx.now - Period::hours(1)])?;
-    if !agents.is_empty() {
-        tx.execute(
-            "INSERT INTO lanes VALUES ($1, $2, $3, $4)",
-            params![request.name, caller.name(), agents, tx.now],
-        )?;
+    if agents.is_empty() {
+        return Ok(OKAY);
+    }
+    tx.execute(
+        "INSERT INTO lanes VALUES ($1, $2, $3, $4, $5)",
+        params![request.name, caller.name(), agents, tx.now, request.low_disk],
+    )?;
+    if request.low_disk {
+        disk::tell_of_lane(tx, caller.name(), &request.name)?;
     }
     Ok(OKAY)
 }

@@ -1,13 +1,16 @@
-//! What workers printed. A card keeps the newest `worker_log_rotate_bytes` of it.
+//! What workers printed. A card keeps the newest `worker_log_rotate_bytes` of it, until it has been
+//! closed for `log_retention`.
 
 use andon_core::authority::Caller;
 use andon_core::request::{Log, PruneLogs, PrunedLogs, ReadLog};
 use andon_core::{Period, Result, limits, text};
 
 use crate::tx::Tx;
+use crate::{Store, Term};
 
 /// Old output is dropped a piece at a time, so a log is at most this much over its limit.
 const PIECE: usize = 16 * 1024;
+const CLOSED: &str = "SELECT id FROM cards WHERE status IN ('done', 'archived') AND status_since <= $1";
 
 /// A worker may print anything, and refusing a NUL would refuse the renewal that came with it.
 pub(super) fn storable(output: &str) -> String {
@@ -50,12 +53,24 @@ pub(super) fn read(tx: &Tx, caller: &Caller, request: ReadLog) -> Result<Log> {
 pub(super) fn prune(tx: &Tx, caller: &Caller, request: PruneLogs) -> Result<PrunedLogs> {
     caller.must_be_keeper("delete logs", tx.settings)?;
     limits::within("the number of days", request.days, 0, 36_500)?;
-    let before = tx.now - Period::days(request.days.unwrap_or(30));
-    let old = "FROM logs WHERE card_id IN \
-        (SELECT id FROM cards WHERE status IN ('done', 'archived') AND status_since <= $1)";
+    let before = tx.now - request.days.map_or(tx.settings.kanban.log_retention, Period::days);
+    let old = format!("FROM logs WHERE card_id IN ({CLOSED})");
     let cards = tx.value(&format!("SELECT count(DISTINCT card_id) {old}"), params![before])?.unwrap_or(0);
     if !request.dry_run {
         tx.execute(&format!("DELETE {old}"), params![before])?;
     }
     Ok(PrunedLogs { cards })
+}
+
+impl Store {
+    /// Deletes the logs that are past their time, a card at a time so that other writers get their turn.
+    pub async fn prune_logs(&self, term: Term) -> Result<()> {
+        let closed_by = |tx: &Tx| tx.now - tx.settings.kanban.log_retention;
+        let sql = format!("{CLOSED} AND id IN (SELECT card_id FROM logs)");
+        for id in self.read(move |tx| tx.column::<String>(&sql, params![closed_by(tx)])).await? {
+            let sql = format!("DELETE FROM logs WHERE card_id IN ({CLOSED} AND id = $2)");
+            self.lead(term, move |tx| tx.execute(&sql, params![closed_by(tx), id])).await?;
+        }
+        Ok(())
+    }
 }

@@ -23,6 +23,7 @@ mod lanes;
 mod links;
 mod list;
 mod logs;
+mod metrics;
 pub(crate) mod mirror;
 mod money;
 mod moves;
@@ -117,6 +118,7 @@ handlers! {
     Explain => explain::explain,
     GetStatus => status::status,
     GetStats => list::stats,
+    GetMetrics => metrics::measure,
     GetSpend => money::spend,
     ListPauses => money::pauses,
     ResumeProvider => money::resume,

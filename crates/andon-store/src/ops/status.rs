@@ -68,7 +68,7 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
 }
 
 /// It is stuck, or has waited so long that its owner has been told.
-fn needs_a_person(cause: &Cause, case: &Case) -> bool {
+pub(super) fn needs_a_person(cause: &Cause, case: &Case) -> bool {
     let is_told =
         case.watch.as_ref().and_then(|watch| watch.told_at).is_some_and(|at| at >= case.card.status_since);
     cause.is_stuck() || (is_told && case.card.status == Status::Ready)

@@ -61,6 +61,7 @@ pub(super) const ROWS: &[Row] = rows! { |s, name|
     "waits.require_structured_ask", Switch, s.waits.require_structured_ask;
     "waits.quiet_hours", Text, s.waits.quiet_hours;
     "guards.alert_after", Text, s.guards.alert_after;
+    "guards.min_free_mb", Number, s.guards.min_free_mb;
     "kanban.max_in_progress", Number, s.kanban.max_in_progress;
     "kanban.max_in_progress_per_profile", Number, s.kanban.max_in_progress_per_profile;
     "kanban.failure_limit", Number, s.kanban.failure_limit;
@@ -71,10 +72,13 @@ pub(super) const ROWS: &[Row] = rows! { |s, name|
     "kanban.check_timeout", Text, s.kanban.check_timeout;
     "kanban.exit_grace", Text, s.kanban.exit_grace;
     "kanban.lease", Text, s.kanban.lease;
+    "kanban.lane_lease", Text, s.kanban.lane_lease;
+    "kanban.drain_timeout", Text, s.kanban.drain_timeout;
     "kanban.dispatch_stale_timeout_seconds", Text, s.kanban.dispatch_stale_timeout_seconds;
     "kanban.dispatch_in_gateway", Switch, s.kanban.dispatch_in_gateway;
     "kanban.isolate_workers", Fixed, s.kanban.isolate_workers;
     "kanban.worker_log_rotate_bytes", Number, s.kanban.worker_log_rotate_bytes;
+    "kanban.log_retention", Text, s.kanban.log_retention;
     "kanban.workspace_retention", Text, s.kanban.workspace_retention;
     "kanban.default_assignee", Text, s.kanban.default_assignee;
     "kanban.orchestrator_profile", Text, s.kanban.orchestrator_profile;
@@ -95,6 +99,7 @@ pub(super) const ROWS: &[Row] = rows! { |s, name|
     "telegram.api_url", Fixed, host_of(&s.telegram.api_url.typed());
     "telegram.fallback_ips", Fixed, s.telegram.fallback_ips;
     "telegram.discover_ips", Fixed, s.telegram.discover_ips;
+    "server.public_url", Fixed, s.server.public_url.as_ref().map(ToString::to_string);
     "watchdog.url", Fixed, host_of(&s.watchdog.url.typed());
     "watchdog.every", Text, s.watchdog.every;
     "backups.keep", Number, s.backups.keep.to_string();

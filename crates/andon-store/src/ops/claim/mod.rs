@@ -11,7 +11,7 @@ use andon_core::fleet::Fleet;
 use andon_core::history::EventKind;
 use andon_core::member::Member;
 use andon_core::request::{Claim, Claimed, Reference};
-use andon_core::run::{LANE_LEASE, Purpose, Run};
+use andon_core::run::{Purpose, Run};
 use andon_core::{Error, Period, Result, limits};
 use serde_json::json;
 
@@ -42,7 +42,8 @@ pub(super) fn claim(tx: &Tx, caller: &Caller, request: Claim) -> Result<Option<C
 }
 
 fn lease(tx: &Tx, request: &Claim) -> Result<Period> {
-    let default = if request.lane.is_some() { LANE_LEASE } else { tx.settings.kanban.lease };
+    let kanban = &tx.settings.kanban;
+    let default = if request.lane.is_some() { kanban.lane_lease } else { kanban.lease };
     Ok(requested_lease(tx, request.lease_seconds, request.lease_minutes)?.unwrap_or(default))
 }
 
@@ -154,9 +155,13 @@ fn start(tx: &Tx, card: Card, taker: &Member, lease: Period, request: Claim) -> 
     }
     card.started_at.get_or_insert(tx.now);
     card.runs_used += 1;
+    let waited = (tx.now - card.status_since).0;
     flow::enter(tx, &mut card, Stage::Running)?;
     let secret = secret::new()?;
-    run.id = tx.insert_numbered(&run, vec![("token_hash", secret::hash(&secret).to_value())])?;
+    run.id = tx.insert_numbered(
+        &run,
+        vec![("token_hash", secret::hash(&secret).to_value()), ("waited", waited.to_value())],
+    )?;
     tx.event(&card, EventKind::Claimed, json!({"run": run.id, "runtime": run.runtime, "lane": run.lane}))?;
     let context = run.lane.as_ref().map(|_| context::render(tx, &card)).transpose()?;
     let sql = "SELECT session FROM runs WHERE card_id = $1 AND agent_name = $2 AND purpose = $3 AND session IS NOT NULL ORDER BY id DESC LIMIT 1";

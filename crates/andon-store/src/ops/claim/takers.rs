@@ -38,7 +38,7 @@ impl<'a> Takers<'a> {
         let agents: Vec<&Member> = (fleet.members.iter())
             .filter(|agent| caller.may_claim_for(agent))
             .filter(|agent| named.as_ref().is_none_or(|named| named.name == agent.name))
-            .filter(|agent| lane.is_none_or(|lane| lane.agents.contains(&agent.name)))
+            .filter(|agent| lane.is_none_or(|lane| !lane.low_disk && lane.agents.contains(&agent.name)))
             .filter(|agent| named.is_some() || runtime.is_none() || agent.runtime == runtime)
             .filter(|agent| {
                 !is_open_ended
