@@ -15,7 +15,8 @@ const LEFT_BEHIND: [&str; 3] = ["provider_override", "reasoning_effort", "comple
 
 /// `files` is the folder of the board's attachments.
 pub(crate) fn read(task: &Task, files: Option<&Path>, notes: &mut Vec<String>) -> Result<ImportedCard> {
-    let card = fields(&task.row, notes)?;
+    let mut card = fields(&task.row, notes)?;
+    crate::cli_board::add_fields(&task.row, &mut card)?;
     let stored_id = |id: &String| card_id(id).unwrap_or_else(|_| id.replace('\0', ""));
     let mut imported = ImportedCard {
         parents: task.parents.as_ref().map(|ids| ids.iter().map(stored_id).collect()),

@@ -7,6 +7,7 @@
 mod attachments;
 mod board;
 mod card;
+mod cli_board;
 mod database;
 mod dispatcher;
 mod export;

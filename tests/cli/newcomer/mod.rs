@@ -64,3 +64,28 @@ fn completions_complete_and_man_pages_are_written() {
     assert_has(&fs::read_to_string(andon.folder().join("man1/andon-pipeline-run.1")).unwrap(), "Example");
     assert!(!andon.home().exists());
 }
+
+#[test]
+fn a_list_from_cli_board_keeps_its_order_and_its_fields() {
+    let andon = Andon::new("repos.shop = '/srv/shop'\nagents.sable.capabilities = ['deploy']");
+    let card = |id: &str, priority: i64| {
+        serde_json::json!({
+            "id": id, "board_slug": "exo", "title": "Ship", "status": "ready", "priority": priority,
+            "assignee": "sable", "project_slug": "web", "feature_slug": "cart", "kind": "build",
+            "work_type": "ops", "needs": "deploy", "repo": "shop", "ship_now": true,
+            "contract": {"objective": "Sell"}, "created_at": "2026-05-01T09:00:00.000Z",
+        })
+    };
+    let list = serde_json::json!([card("t_aaa111", 5), card("t_bbb222", 1), card("t_ccc333", 3)]);
+    fs::write(andon.folder().join("exo.json"), list.to_string()).unwrap();
+    andon.ok(&["boards", "create", "exo"]);
+    for _ in 0..2 {
+        andon.ok(&["import", "exo.json", "--board", "exo"]);
+    }
+    let cards = andon.json(&["list", "--board", "exo"]);
+    assert_eq!(column(&cards, "id"), ["t_bbb222", "t_ccc333", "t_aaa111"]);
+    for field in ["project_slug", "feature_slug", "kind", "work_type", "needs", "repo"] {
+        assert_eq!(cards[0][field], list[1][field]);
+    }
+    assert!(cards[0]["contract"]["objective"] == "Sell" && cards[0]["ship_now"] == false);
+}
