@@ -30,26 +30,45 @@ enum Action {
     Create(NewBoard),
     /// Make a board the one that commands use when none is named
     #[command(alias = "use", after_help = "Example: andon boards switch shop")]
-    Switch { slug: String },
+    Switch {
+        /// The board
+        slug: String,
+    },
     /// Show a board [default: the current one]
     #[command(alias = "current", after_help = "Example: andon boards show shop")]
-    Show { slug: Option<String> },
+    Show {
+        /// The board
+        slug: Option<String>,
+    },
     /// Change the name that a board is shown with. Its slug stays
     #[command(after_help = "Example: andon boards rename shop \"Web shop\"")]
-    Rename { slug: String, name: String },
+    Rename {
+        /// The board
+        slug: String,
+        /// Its new name
+        name: String,
+    },
     /// Let only this team see a board or, with no team, everyone
     #[command(after_help = "Example: andon boards set-team shop web")]
-    SetTeam { slug: String, team: Option<String> },
+    SetTeam {
+        /// The board
+        slug: String,
+        /// The team
+        team: Option<String>,
+    },
     /// Set the folder in which a board's new cards are worked on or, with no path, clear it
     #[command(after_help = "Example: andon boards set-default-workdir shop /srv/shop")]
     SetDefaultWorkdir {
+        /// The board
         slug: String,
+        /// The folder
         #[arg(value_parser = args::absolute)]
         path: Option<String>,
     },
     /// Hide a board and hold its cards. `unarchive` brings it back
     #[command(aliases = ["rm", "remove", "delete"], after_help = "Example: andon boards archive shop")]
     Archive {
+        /// The board
         slug: String,
         /// Delete a board that is already archived, with all its cards, for good
         #[arg(long)]
@@ -57,7 +76,10 @@ enum Action {
     },
     /// Bring an archived board back
     #[command(after_help = "Example: andon boards unarchive shop")]
-    Unarchive { slug: String },
+    Unarchive {
+        /// The board
+        slug: String,
+    },
 }
 
 #[derive(Args)]

@@ -25,6 +25,7 @@ enum Action {
     /// File all of a pipeline's cards, or none
     #[command(after_help = "Example: andon pipeline run post.toml --set topic=\"Human gates\"")]
     Run {
+        /// The pipeline, in TOML
         file: PathBuf,
         #[command(flatten)]
         values: Values,
@@ -35,6 +36,7 @@ enum Action {
     /// Only validate a file: against the board too, if there is one
     #[command(after_help = "Example: andon pipeline check post.toml")]
     Check {
+        /// The pipeline, in TOML
         file: PathBuf,
         #[command(flatten)]
         values: Values,

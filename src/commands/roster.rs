@@ -35,17 +35,27 @@ enum MemberAction {
     Edit(Profile),
     /// Start no new runs for an agent
     #[command(after_help = "Example: andon member pause scout")]
-    Pause { name: String },
+    Pause {
+        /// The member
+        name: String,
+    },
     /// Undo a pause or a retirement
     #[command(after_help = "Example: andon member resume scout")]
-    Resume { name: String },
+    Resume {
+        /// The member
+        name: String,
+    },
     /// Take a member off the roster, which also stops its tokens
     #[command(after_help = "Example: andon member retire scout")]
-    Retire { name: String },
+    Retire {
+        /// The member
+        name: String,
+    },
 }
 
 #[derive(Args)]
 struct Profile {
+    /// The member's name
     name: String,
     /// What it is good at
     #[arg(long)]
@@ -136,6 +146,7 @@ enum TokenAction {
     /// Mint a token for a member. It is shown once
     #[command(after_help = "Example: andon token create sable --label laptop")]
     Create {
+        /// The member
         name: String,
         /// Where it will be used
         #[arg(long)]
@@ -143,7 +154,10 @@ enum TokenAction {
     },
     /// Revoke a token at once
     #[command(after_help = "Example: andon token revoke 1")]
-    Revoke { id: i64 },
+    Revoke {
+        /// Its id in `token list`
+        id: i64,
+    },
 }
 
 impl Token {

@@ -33,14 +33,21 @@ enum RoutineAction {
     Add(Box<NewRoutine>),
     /// List a routine's latest due times, each as run or skipped
     #[command(after_help = "Example: andon routine show digest")]
-    Show { name: String },
+    Show {
+        /// The routine
+        name: String,
+    },
     /// Remove a routine. Its cards stay
     #[command(alias = "rm", after_help = "Example: andon routine remove digest")]
-    Remove { name: String },
+    Remove {
+        /// The routine
+        name: String,
+    },
 }
 
 #[derive(Args)]
 struct NewRoutine {
+    /// What to call it
     name: String,
     /// Minute, hour, day, month and weekday, as in "0 9 * * MON-FRI"
     #[arg(long, value_name = "SCHEDULE")]

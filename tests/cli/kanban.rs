@@ -161,7 +161,9 @@ fn one_script_gives_the_same_results_through_hermes_and_andon() {
         found.extend(differences(line, theirs, ours));
     }
     assert!(found.is_empty(), "{}", found.join("\n"));
-    DIFFERENT.iter().for_each(|field| assert_has(include_str!("../../docs/tools.md"), &format!("`{field}`")));
+    DIFFERENT
+        .iter()
+        .for_each(|field| assert_has(include_str!("../../docs/from-hermes.md"), &format!("`{field}`")));
 }
 
 #[test]
