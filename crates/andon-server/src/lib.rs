@@ -138,7 +138,8 @@ async fn describe(State(app): State<App>, headers: HeaderMap) -> Response {
 
 /// Open to anyone, so it says no more than a monitor needs.
 async fn health(State(app): State<App>) -> Response {
-    let coordinator = app.store.coordinator().await.unwrap_or_default();
+    let coordinator = tokio::time::timeout(std::time::Duration::from_secs(5), app.store.coordinator()).await;
+    let coordinator = coordinator.ok().and_then(Result::ok).unwrap_or_default();
     let status = if coordinator.present { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(json!({"ok": coordinator.present, "last_pass_at": coordinator.last_pass_at})))
         .into_response()

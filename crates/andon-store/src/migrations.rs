@@ -25,6 +25,7 @@ pub(crate) fn apply(
         None => return Err(empty(location)),
     }
     let now = db.begin(true)?;
+    db.take_time()?;
     // Another process may have got here first.
     let found = format(db, location, known)?.unwrap_or(0);
     if let Some(home) = home.filter(|_| (1..known.len()).contains(&found)) {

@@ -47,7 +47,11 @@ impl Pool {
         let start = |db: Db| db.begin(write).map(|now| (db, now));
         let (db, now) = match db.or_else(|| self.idle().pop()).map(start) {
             Some(Ok(started)) => started,
-            _ => start(self.location.connect(false)?)?,
+            died => {
+                // The other idle ones are no better, and each might take seconds to show it.
+                drop(died.map(|_| std::mem::take(&mut *self.idle())));
+                start(self.location.connect(false)?)?
+            }
         };
         match &self.clock {
             Clock::Database => Ok((db, now)),

@@ -3,6 +3,7 @@
 use rustix::process::Signal;
 
 use super::certify;
+use super::relay::{Link, Relay};
 use crate::harness::{Andon, assert_has, column, eventually};
 
 const URL: &str = "ANDON_DATABASE_URL";
@@ -57,6 +58,21 @@ fn a_leader_that_is_frozen_with_the_write_lock_is_replaced() {
     let door = andon.through(&second, &token);
     door.create(&["Written while the leader is frozen"]);
     eventually("a new leader", || (door.json(&["status"])["coordinator"]["holder"] != old).then_some(()));
+}
+
+#[test]
+fn a_server_whose_link_to_the_database_goes_silent_refuses_and_then_recovers() {
+    let andon = Andon::on_postgres("");
+    let (url, token) = (andon.variable(URL), andon.token("sponsor"));
+    let address = url.rsplit_once('@').unwrap().1.split_once('/').unwrap().0;
+    let relay = Relay::to(address);
+    let server = andon.with(URL, &url.replace(address, &relay.address)).serve();
+    let door = andon.through(&server, &token);
+    door.create(&["Before"]);
+    relay.set(Link::Silent);
+    assert_has(&door.refused(&["list"]), "PostgreSQL");
+    relay.set(Link::Sound);
+    eventually("a write", || door.run(&["create", "After"]).status.success().then_some(()));
 }
 
 #[test]

@@ -9,6 +9,8 @@ pub enum Link {
     Sound,
     /// Whatever is sent closes its connection.
     Cut,
+    /// Whatever is sent vanishes, and its connection stays open and silent for good.
+    Silent,
     /// The next message with this text in it closes its connection.
     Loses(&'static str),
 }
@@ -42,12 +44,13 @@ impl Relay {
 }
 
 fn carry(mut from: TcpStream, mut to: TcpStream, link: &Mutex<Link>) {
-    let mut buffer = [0; 65536];
+    let (mut buffer, mut is_silent) = ([0; 65536], false);
     let _ = to.set_nodelay(true);
     while let Ok(size @ 1..) = from.read(&mut buffer) {
         let mut link = link.lock().unwrap();
         match *link {
             Link::Cut => break,
+            Link::Silent => is_silent = true,
             Link::Loses(text) if String::from_utf8_lossy(&buffer[..size]).contains(text) => {
                 *link = Link::Sound;
                 break;
@@ -55,9 +58,11 @@ fn carry(mut from: TcpStream, mut to: TcpStream, link: &Mutex<Link>) {
             _ => {}
         }
         drop(link);
-        if to.write_all(&buffer[..size]).is_err() {
+        if !is_silent && to.write_all(&buffer[..size]).is_err() {
             break;
         }
     }
-    let _ = to.shutdown(Shutdown::Both);
+    if !is_silent {
+        let _ = to.shutdown(Shutdown::Both);
+    }
 }

@@ -32,7 +32,7 @@ pub(crate) fn write(
     replace: bool,
     report: Report,
 ) -> Result<Contents> {
-    from.batch(from.dialect().take_time)?;
+    from.take_time()?;
     let settings = match std::fs::read_to_string(home.join(SETTINGS)) {
         Err(error) if error.kind() == NotFound => None,
         text => Some(text.trying(format_args!("read {SETTINGS}"))?),

@@ -86,7 +86,7 @@ impl Target {
             return Err(in_use(location));
         }
         let now = db.begin(true)?;
-        db.batch(db.dialect().take_time)?;
+        db.take_time()?;
         if let Location::Sqlite(_) = location
             && let Some(fault) = db.value::<String>(db.dialect().check_integrity, &[])?
             && fault != "ok"

@@ -1,4 +1,4 @@
-//! From a PostgreSQL URL to a connection's options. TLS is asked for in libpq's words, but a host
+//! From a PostgreSQL URL to a connection. TLS is asked for in libpq's words, but a host
 //! other than this one gets `verify-full` unless the URL says otherwise.
 
 use std::collections::HashMap;
@@ -11,10 +11,12 @@ use andon_core::{Error, Result};
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
-use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::tls::MakeTlsConnect;
+use tokio_postgres::{Client, Config, Connection, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::pipeline::{Fault, within};
 use crate::trust::{self, Check};
 
 const TLS_KEYS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];
@@ -25,7 +27,17 @@ const SILENCE: Duration = Duration::from_secs(10);
 pub(super) const TLS_HINT: &str = "For a private CA, add ?sslrootcert=FILE to ANDON_DATABASE_URL. \
     For a server with no TLS, on a network that you trust, add ?sslmode=disable.";
 
-pub(super) fn options(url: &str) -> Result<(Config, MakeRustlsConnect)> {
+type Connected = (Client, Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>);
+
+/// The driver's own timeout ends once a socket is open, so this one covers the greeting too.
+pub(super) fn to(url: &str) -> Result<impl Future<Output = Result<Connected, Fault>>> {
+    let (config, tls) = options(url)?;
+    let each = config.get_connect_timeout().copied().unwrap_or(SILENCE);
+    let patience = each.saturating_mul(config.get_hosts().len().max(1) as u32);
+    Ok(within(patience, async move { config.connect(tls).await }))
+}
+
+fn options(url: &str) -> Result<(Config, MakeRustlsConnect)> {
     let (url, tls) = take_tls_keys(url);
     let mut config: Config = url.parse().map_err(|error| {
         Error::invalid(format!("ANDON_DATABASE_URL can't be read: {}", with_sources(&error)))

@@ -68,8 +68,6 @@ pub(crate) struct Dialect {
     /// Read and set the last id that `{table}` gave out in its column `{key}`. The new one is `{last}`.
     pub last_id: &'static str,
     pub set_last_id: &'static str,
-    /// Lets the open transaction last as long as it needs to.
-    pub take_time: &'static str,
     /// Gives a line for each fault, or "ok".
     pub check_integrity: &'static str,
     /// Indexes the card with the id `$1` under the space-separated words in `$2`.
@@ -98,6 +96,10 @@ pub(crate) trait Backend: Send {
     /// Where the data is, if it is on this machine.
     fn file(&self) -> Option<&std::path::Path> {
         None
+    }
+    /// Lets the open transaction last as long as it needs to.
+    fn take_time(&self) -> Result<()> {
+        Ok(())
     }
     /// Readies a database that has no tables yet.
     fn prepare_new(&self) -> Result<()>;

@@ -4,15 +4,15 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use andon_core::error::{Attempt, with_sources};
 use andon_core::{Error, Result, Time};
-use postgres::fallible_iterator::FallibleIterator;
-use postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
-use tokio_postgres::{Client, SimpleQueryMessage, Statement};
+use futures_util::{StreamExt, stream};
+use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{AsyncMessage, Client, SimpleQueryMessage, Statement};
 
-use super::pipeline::{Pipeline, borrowed};
+use super::pipeline::{Fault, PATIENCE, Pipeline, borrowed, within};
 use super::value::refuse_nul;
 use super::{Backend, Dialect, Row, Value, connect};
 
@@ -32,7 +32,6 @@ const DIALECT: Dialect = Dialect {
     list_tables: "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
     last_id: "SELECT pg_sequence_last_value(pg_get_serial_sequence('{table}', '{key}')::regclass)",
     set_last_id: "SELECT setval(pg_get_serial_sequence('{table}', '{key}'), {last})",
-    take_time: "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0",
     check_integrity: "SELECT 'the index ' || indexrelid::regclass || ' is invalid' FROM pg_index WHERE NOT indisvalid",
     index_words:
         "INSERT INTO search SELECT seq, array_to_tsvector(string_to_array($2, ' ')) FROM cards WHERE id = $1
@@ -41,11 +40,13 @@ const DIALECT: Dialect = Dialect {
     search_expression: |words| words.iter().map(|word| format!("'{word}':*")).collect::<Vec<_>>().join(" & "),
 };
 
-/// A frozen process must not keep the write lock, so the server ends its idle transaction.
+/// A frozen process must not keep the write lock, so the server ends its idle transaction, or
+/// its connection if it stops reading.
 ///
 /// A statement keeps its plan, so one that was made while a table was small must not scan it. A scan
 /// that can't be avoided then looks dear enough to compile, which takes longer than the scan.
-const SESSION: &str = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '60s';
+const SESSION: &str = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '20s';
+    SET tcp_user_timeout = '10s'; SET tcp_keepalives_idle = '10s';
     SET enable_seqscan = off; SET jit = off";
 /// Only a plain index scan marks the entries of finished runs as dead, so that the next claim skips them.
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_bitmapscan = off;
@@ -55,6 +56,11 @@ const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
     SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 /// Every connection shares this lock, so that a restore can tell that it is alone.
 const IN_USE: &str = "hashtext('andon in use'), hashtext(current_schema())";
+/// A connection that died while it was idle shows it at the next `BEGIN`, so that gets less time.
+const BEGIN_READ_PATIENCE: Duration = Duration::from_secs(8);
+/// Longer than `lock_timeout`.
+const BEGIN_WRITE_PATIENCE: Duration = Duration::from_secs(22);
+const LISTENER_PINGS_EVERY: Duration = Duration::from_secs(10);
 const MOST_STATEMENTS: usize = 512;
 
 pub(super) struct Postgres {
@@ -65,21 +71,23 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub fn open(url: &str) -> Result<Self> {
-        let (config, tls) = connect::options(url)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().trying("connect")?;
-        let pipeline = Pipeline::open(runtime, config.connect(tls)).map_err(|error| unreachable(&error))?;
+        let pipeline = Pipeline::open(runtime()?, connect::to(url)?).map_err(unreachable)?;
         let postgres = Self { pipeline: RefCell::new(Some(pipeline)), statements: RefCell::default() };
         postgres.batch(&format!("{SESSION}; SELECT pg_advisory_lock_shared({IN_USE})"))?;
         Ok(postgres)
     }
 
-    fn pipeline<T>(&self, work: impl FnOnce(&mut Pipeline) -> Result<T, postgres::Error>) -> Result<T> {
+    fn pipeline<T>(&self, work: impl FnOnce(&mut Pipeline) -> Result<T, Fault>) -> Result<T> {
         work(self.pipeline.borrow_mut().as_mut().expect("the connection lives until the drop"))
             .map_err(explain)
     }
 
-    fn with<T>(&self, work: impl AsyncFnOnce(&Client) -> Result<T, postgres::Error>) -> Result<T> {
+    fn with<T>(&self, work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>) -> Result<T> {
         self.pipeline(|pipeline| pipeline.exchange(work))
+    }
+
+    fn set_patience(&self, patience: Duration) {
+        self.pipeline.borrow_mut().iter_mut().for_each(|pipeline| pipeline.patience = patience);
     }
 
     fn statement(&self, sql: &str, params: &[Value]) -> Result<Statement> {
@@ -116,7 +124,7 @@ impl Backend for Postgres {
         let rows = self.with(async |client| client.query(&statement, &borrowed(params)).await)?;
         rows.into_iter().try_for_each(|row| {
             let values: Result<Row, _> = (0..row.len()).map(|index| row.try_get(index)).collect();
-            take(values.map_err(explain)?)
+            take(values.map_err(|error| explain(error.into()))?)
         })
     }
 
@@ -138,17 +146,26 @@ impl Backend for Postgres {
         Ok(())
     }
 
+    fn take_time(&self) -> Result<()> {
+        self.set_patience(Duration::MAX);
+        self.batch("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0")
+    }
+
     fn shut_others_out(&self) -> Result<bool> {
         let sql = format!("SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_lock({IN_USE})");
         self.with(async |client| match client.batch_execute(&sql).await {
-            Err(error) if error.code() == Some(&postgres::error::SqlState::LOCK_NOT_AVAILABLE) => Ok(false),
+            Err(error) if error.code() == Some(&tokio_postgres::error::SqlState::LOCK_NOT_AVAILABLE) => {
+                Ok(false)
+            }
             result => result.map(|()| true),
         })
     }
 
     fn begin(&self, write: bool) -> Result<Time> {
+        self.set_patience(if write { BEGIN_WRITE_PATIENCE } else { BEGIN_READ_PATIENCE });
         let messages = self
             .with(async |client| client.simple_query(if write { BEGIN_WRITE } else { BEGIN_READ }).await)?;
+        self.set_patience(PATIENCE);
         let now = messages.iter().rev().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
             _ => None,
@@ -187,19 +204,39 @@ pub(super) fn listen(url: &str, on_commit: impl Fn() + Send + 'static) -> Box<dy
 }
 
 fn relay(url: &str, wanted: &Weak<()>, on_commit: &impl Fn()) -> Result<()> {
-    let (config, tls) = connect::options(url)?;
-    let mut client = postgres::Config::from(config).connect(tls).map_err(|error| unreachable(&error))?;
-    client.batch_execute("LISTEN andon").map_err(explain)?;
-    // Something may have been committed while nobody listened.
-    on_commit();
-    while wanted.strong_count() > 0 {
-        if client.notifications().timeout_iter(Duration::from_secs(1)).next().map_err(explain)?.is_some() {
+    let connecting = connect::to(url)?;
+    let relayed = runtime()?.block_on(async {
+        let (client, mut connection) = connecting.await?;
+        let hear = async {
+            let mut messages = stream::poll_fn(|context| connection.poll_message(context));
+            while let Some(message) = messages.next().await {
+                if let AsyncMessage::Notification(_) = message? {
+                    on_commit();
+                }
+            }
+            Err(Fault::Silence)
+        };
+        let ask = async {
+            within(LISTENER_PINGS_EVERY, client.batch_execute("LISTEN andon")).await?;
+            // Something may have been committed while nobody listened.
             on_commit();
-        } else if client.is_closed() {
-            return Err(Error::unavailable("the connection closed"));
-        }
-    }
-    Ok(())
+            let mut pinged = Instant::now();
+            while wanted.strong_count() > 0 {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                if pinged.elapsed() >= LISTENER_PINGS_EVERY {
+                    within(LISTENER_PINGS_EVERY, client.batch_execute("")).await?;
+                    pinged = Instant::now();
+                }
+            }
+            Ok(())
+        };
+        tokio::select! { heard = hear => heard, asked = ask => asked }
+    });
+    relayed.map_err(unreachable)
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().trying("connect")
 }
 
 type BoxedError = Box<dyn std::error::Error + Sync + Send>;
@@ -239,20 +276,26 @@ impl FromSql<'_> for Value {
     }
 }
 
-fn explain(error: postgres::Error) -> Error {
+fn explain(fault: Fault) -> Error {
     // These classes are a bad value, a broken constraint and a bad query. The rest are the server's troubles.
-    match error.code().map(|state| &state.code()[..2]) {
-        Some("22" | "23" | "42") => {
+    match fault {
+        Fault::Driver(error)
+            if error.code().is_some_and(|state| matches!(&state.code()[..2], "22" | "23" | "42")) =>
+        {
             Error::internal(format!("PostgreSQL refused a query: {}", with_sources(&error)))
         }
-        _ => unreachable(&error),
+        fault => unreachable(fault),
     }
 }
 
-fn unreachable(error: &postgres::Error) -> Error {
-    let hint = match error.to_string().contains("TLS") {
+fn unreachable(fault: Fault) -> Error {
+    let cause = match fault {
+        Fault::Driver(error) => with_sources(&error),
+        Fault::Silence => "it did not answer in time".to_owned(),
+    };
+    let hint = match cause.contains("TLS") {
         true => connect::TLS_HINT,
         false => "Check ANDON_DATABASE_URL, and that the server is running.",
     };
-    Error::unavailable(format!("can't use PostgreSQL: {}", with_sources(error))).hint(hint)
+    Error::unavailable(format!("can't use PostgreSQL: {cause}")).hint(hint)
 }

@@ -35,7 +35,6 @@ const DIALECT: Dialect = Dialect {
     last_id: "SELECT seq FROM sqlite_sequence WHERE name = '{table}'",
     set_last_id: "DELETE FROM sqlite_sequence WHERE name = '{table}';
                   INSERT INTO sqlite_sequence VALUES ('{table}', {last})",
-    take_time: "",
     check_integrity: "PRAGMA quick_check",
     index_words: "INSERT OR REPLACE INTO search (rowid, words) VALUES ((SELECT seq FROM cards WHERE id = $1), $2)",
     search: "SELECT rowid FROM search WHERE search MATCH ?",
