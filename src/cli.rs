@@ -55,6 +55,7 @@ commands! {
     Dispatch(lane::Dispatch),
     Unit(unit::Unit),
 
+    Open(open::Open),
     Status(explain::Status),
     Explain(explain::Explain),
     #[command(alias = "diag")]

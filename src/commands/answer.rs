@@ -26,7 +26,12 @@ impl Answer {
         show(
             session,
             &session
-                .call(request::Answer { id, text: text.unwrap_or_default(), revision: self.revision })
+                .call(request::Answer {
+                    id,
+                    text: text.unwrap_or_default(),
+                    revision: self.revision,
+                    note: None,
+                })
                 .await?,
         )
     }

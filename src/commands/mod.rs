@@ -22,6 +22,7 @@ pub mod list;
 pub mod mcp;
 pub mod moves;
 pub mod notify;
+pub mod open;
 pub mod pipeline;
 pub mod planning;
 pub mod quota;

@@ -117,7 +117,7 @@ async fn stages(session: &Session, run: String) -> Result<Vec<CardDetail>> {
         })?,
         Err(_) => run.clone(),
     };
-    let status = Some(Vec::from_iter(Status::ALL.iter().map(|status| status.as_str())).join(","));
+    let status = Some(Status::list(Status::ALL));
     let list = ListCards {
         graph: Some(graph),
         status,

@@ -6,6 +6,7 @@ use andon_attention::coordinator::{self, Coordinator};
 use andon_client::Client;
 use andon_core::authority::Credential;
 use andon_core::error::Attempt;
+use andon_core::request::Invite;
 use andon_core::settings::Settings;
 use andon_core::{Result, say};
 use andon_lanes::Lane;
@@ -13,6 +14,7 @@ use andon_store::Store;
 use clap::Args;
 use serde_json::json;
 
+use super::open::SignInLink;
 use crate::home::{Home, variable};
 use crate::render;
 use crate::service::listen::Listen;
@@ -21,7 +23,7 @@ use crate::service::settings::SettingsFile;
 use crate::service::{Parts, host_name, process_name, shutdown_on_signal};
 use crate::session::Session;
 
-/// Run the HTTP API, the coordinator and a lane for the agents in andon.toml
+/// Run the page, the HTTP API, the coordinator and a lane for the agents in andon.toml
 #[derive(Args, Clone)]
 #[command(after_help = "Example: andon serve --listen 127.0.0.1:8080")]
 pub struct Serve {
@@ -42,6 +44,9 @@ pub struct Serve {
     /// Taken for the same reason. Any number of servers may run
     #[arg(long = "force", hide = true)]
     _force: bool,
+    /// Print no sign-in link, as when the output goes to a log that others can read
+    #[arg(long)]
+    no_link: bool,
     #[command(flatten)]
     logging: Logging,
 }
@@ -60,7 +65,8 @@ impl Serve {
             settings_file: home.settings_file(),
             tls,
         };
-        self.say_where(session, &url)?;
+        let link = self.publish_page(&store, &url).await?;
+        self.say_where(session, &url, link)?;
 
         let mut parts = Parts::new(stop.clone());
         parts.add(andon_server::serve(listener, store.clone(), options, stop.clone()));
@@ -114,15 +120,28 @@ impl Serve {
         }
     }
 
-    fn say_where(&self, session: &Session, url: &str) -> Result<()> {
+    /// Records where the page is, for `andon open`, and makes the default owner a link to it.
+    async fn publish_page(&self, store: &Store, url: &str) -> Result<Option<SignInLink>> {
+        let public = store.settings().server.public_url.as_ref().map(ToString::to_string);
+        let anywhere = ["0.0.0.0", "[::]"].into_iter().find(|any| url.contains(&format!("//{any}:")));
+        let own = anywhere.map_or(url.to_owned(), |any| url.replace(any, &host_name()));
+        store.publish_page(public.unwrap_or(own)).await?;
+        if self.no_link {
+            return Ok(None);
+        }
+        SignInLink::new(store.call(&Credential::Local(None), Invite::default()).await?).map(Some)
+    }
+
+    fn say_where(&self, session: &Session, url: &str, link: Option<SignInLink>) -> Result<()> {
         if let Some(file) = &self.pidfile {
             std::fs::write(file, format!("{}\n", std::process::id()))
                 .trying(format_args!("write {}", file.display()))?;
         }
         render::print(&if session.json {
-            json!({"url": url}).to_string()
+            json!({"url": url, "sign_in": link.map(|link| link.url)}).to_string()
         } else {
-            format!("Andon is listening on {url}")
+            let sign_in = link.map(|link| format!("\n{}", link.sentence())).unwrap_or_default();
+            format!("Andon is listening on {url}{sign_in}")
         })
     }
 }

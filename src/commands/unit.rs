@@ -45,9 +45,14 @@ struct Service<'a> {
 impl Unit {
     pub async fn run(self, session: &Session) -> Result<()> {
         let (home, program) = (&session.home.path, std::env::current_exe().trying("find this program")?);
-        let words = [vec![program.display().to_string()], self.command].concat();
+        let mut words = [vec![program.display().to_string()], self.command].concat();
+        let name = name_of(&words)?;
+        // A service's output goes to a log, which its workers can read.
+        if name == "andon" && !words.iter().any(|word| word == "--no-link") {
+            words.push("--no-link".to_owned());
+        }
         let service = Service {
-            name: name_of(&words)?,
+            name,
             words,
             home,
             folder: std::env::current_dir().trying("find the current folder")?.display().to_string(),

@@ -18,6 +18,7 @@ mod kanban;
 mod live_settings;
 mod mcp;
 mod newcomer;
+mod page;
 mod pipelines;
 mod planning;
 mod proof;

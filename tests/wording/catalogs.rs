@@ -3,18 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use andon_core::card::Status;
 use andon_core::catalog::{FluentArgs, Language};
+use andon_core::condition::ConditionKind;
+use andon_core::history::EventKind;
+use andon_core::run::Outcome;
 use regex::Regex;
 
-fn captures(pattern: &str, text: &str) -> BTreeSet<String> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+fn captures(pattern: &Regex, text: &str) -> BTreeSet<String> {
+    pattern.captures_iter(text).map(|found| found[1].to_owned()).collect()
 }
 
 /// Each message's id, and its variables.
 fn messages(language: Language) -> BTreeMap<String, BTreeSet<String>> {
     let (message, mut found) = (Regex::new(r"(?m)^([a-z][\w-]*) =(.*(?:\n .*)*)").unwrap(), BTreeMap::new());
-    for parts in message.captures_iter(language.source()) {
-        let earlier = found.insert(parts[1].to_owned(), captures(r"\$(\w+)", &parts[2]));
+    let variable = Regex::new(r"\$(\w+)").unwrap();
+    for parts in message.captures_iter(&[language.source(), language.page_source()].concat()) {
+        let earlier = found.insert(parts[1].to_owned(), captures(&variable, &parts[2]));
         assert!(earlier.is_none(), "{language} has {} twice", &parts[1]);
     }
     found
@@ -50,6 +55,7 @@ fn the_source_says_only_what_is_in_the_catalogs_and_gives_each_variable() {
         (source_under(&root.join("src")) + &source_under(&root.join("crates")), messages(Language::English));
     let call = Regex::new(r#"say!\(\s*[^,"]+,\s*"([\w-]+)""#).unwrap();
     let code = Vec::from_iter(source.lines().filter(|line| !line.trim_start().starts_with("//"))).join("\n");
+    let argument = Regex::new(r"(\w+) =\s").unwrap();
     assert!(call.is_match(&code));
     for found in call.captures_iter(&code) {
         let (id, mut depth) = (&found[1], 1);
@@ -59,9 +65,20 @@ fn the_source_says_only_what_is_in_the_catalogs_and_gives_each_variable() {
         };
         let arguments: String = code[found.get(0).unwrap().end()..].chars().take_while(is_inside).collect();
         let needed = english.get(id).unwrap_or_else(|| panic!("{id} is in no catalog"));
-        assert!(needed.is_subset(&captures(r"(\w+) =\s", &arguments)), "{id} needs {needed:?}: {arguments}");
+        assert!(needed.is_subset(&captures(&argument, &arguments)), "{id} needs {needed:?}: {arguments}");
     }
-    for id in captures(r#""(label-[a-z-]+)""#, &code) {
+    for id in captures(&Regex::new(r#""((?:label|page)-[a-z-]*[a-z])""#).unwrap(), &code) {
         assert!(english.contains_key(&id), "{id} is in no catalog");
     }
+}
+
+#[test]
+fn the_page_has_a_name_for_every_status_condition_outcome_and_event() {
+    let words = (Status::ALL.iter().map(|word| format!("page-status-{word}")))
+        .chain(ConditionKind::ALL.iter().map(|word| format!("page-condition-{word}")))
+        .chain(Outcome::ALL.iter().map(|word| format!("page-outcome-{word}")))
+        .chain(EventKind::ALL.iter().map(|word| format!("page-deed-{word}")));
+    let english = messages(Language::English);
+    let missing = Vec::from_iter(words.filter(|id| !english.contains_key(id)));
+    assert!(missing.is_empty(), "add {missing:?} to crates/andon-core/locales/page/");
 }

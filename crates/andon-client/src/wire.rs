@@ -50,7 +50,7 @@ pub fn parameter(segment: &str) -> Option<&str> {
 }
 
 /// The path with its query, and the body.
-pub(crate) fn encode(request: &Request) -> Result<(String, Vec<u8>)> {
+pub fn encode(request: &Request) -> Result<(String, Vec<u8>)> {
     let route = request.route();
     let Ok(Value::Object(mut fields)) = serde_json::to_value(request) else {
         return Err(Error::internal("a request is not a JSON object"));

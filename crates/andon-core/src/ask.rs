@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::reply::CONFIRMATIONS;
+use crate::reply::{CONFIRMATIONS, Item};
 use crate::{Error, Result, Time, text};
 
 pub const TEMPLATE: &str = "Need: <what the person should do or decide>
@@ -86,8 +86,42 @@ impl Question {
         Self::parse(reason).unwrap_or(Self { need, ..Self::default() })
     }
 
+    /// The replies that a button can stand for.
+    pub fn offers(&self, is_gate: bool) -> Vec<Offer<'_>> {
+        if !self.options.is_empty() {
+            return self.options.iter().map(Offer::Choice).collect();
+        }
+        if Item::new(self, is_gate).needs_approval() {
+            return vec![Offer::Approve, Offer::Reject];
+        }
+        // The board's own ask lists its word in every language.
+        let how = self.how_to_reply.as_deref().unwrap_or_default().to_lowercase();
+        let words = self.reply_words.iter().filter(|word| how.contains(*word) && word.len() <= 50);
+        words.take(3).map(|word| Offer::Word(word)).collect()
+    }
+
     pub fn choice(&self, letter: &str) -> Option<&Choice> {
         self.options.iter().find(|choice| choice.letter == letter)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Offer<'a> {
+    Choice(&'a Choice),
+    Word(&'a str),
+    Approve,
+    Reject,
+}
+
+impl<'a> Offer<'a> {
+    /// What a person would type for it.
+    pub fn reply(self) -> &'a str {
+        match self {
+            Self::Choice(choice) => &choice.letter,
+            Self::Word(word) => word,
+            Self::Approve => "approve",
+            Self::Reject => "reject",
+        }
     }
 }
 

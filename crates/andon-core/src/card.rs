@@ -32,6 +32,11 @@ impl Status {
         !matches!(self, Self::Done | Self::Archived)
     }
 
+    /// As a request's `status` takes them.
+    pub fn list(statuses: &[Status]) -> String {
+        Vec::from_iter(statuses.iter().map(|status| status.as_str())).join(",")
+    }
+
     pub fn open() -> impl Iterator<Item = Status> {
         Self::ALL.iter().copied().filter(|status| status.is_open())
     }

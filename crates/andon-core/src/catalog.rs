@@ -39,10 +39,21 @@ impl Language {
         }
     }
 
+    /// The page's sentences, whose ids start with `page-`. They are apart so that no command parses them.
+    pub fn page_source(self) -> &'static str {
+        match self {
+            Self::English => include_str!("../locales/page/en.ftl"),
+            Self::Portuguese => include_str!("../locales/page/pt.ftl"),
+            Self::Brazilian => include_str!("../locales/page/pt-BR.ftl"),
+        }
+    }
+
     /// Prefer the [`say!`] macro, whose ids a test checks against the catalogs.
     pub fn say(self, id: &str, arguments: &FluentArgs) -> String {
         static MESSAGES: Catalog = Catalog::new(Language::source);
-        MESSAGES.say(self, id, arguments).unwrap_or_else(|| id.to_owned())
+        static PAGE: Catalog = Catalog::new(Language::page_source);
+        let catalog = if id.starts_with("page-") { &PAGE } else { &MESSAGES };
+        catalog.say(self, id, arguments).unwrap_or_else(|| id.to_owned())
     }
 
     /// A length of time in its largest unit, in words.

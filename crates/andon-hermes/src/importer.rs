@@ -237,7 +237,7 @@ impl Sender<'_> {
         for summary in summaries.iter_mut().take(distinct).filter(|summary| summary.status.is_some()) {
             let mut request = ListCards {
                 board: Some(summary.board.clone()),
-                status: Some(Vec::from_iter(Status::ALL.iter().map(|status| status.as_str())).join(",")),
+                status: Some(Status::list(Status::ALL)),
                 done_days: Some(0),
                 limit: Some(limits::PAGE),
                 ..ListCards::default()

@@ -6,6 +6,7 @@ mod limits;
 pub mod mcp;
 mod metrics;
 pub mod openapi;
+mod page;
 pub mod shapes;
 mod stream;
 mod tls;
@@ -28,6 +29,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 pub use guard::Site;
+pub use page::session::sign_in_link;
 use serde_json::json;
 pub use tls::Tls;
 use tokio::net::TcpListener;
@@ -38,6 +40,7 @@ struct App {
     store: Store,
     /// Ends streams and long polls, which would otherwise hold up a shutdown.
     stop: CancellationToken,
+    settings_file: Arc<std::path::Path>,
 }
 
 pub struct Options {
@@ -68,10 +71,11 @@ pub async fn serve(
         .route("/api/board/events", get(stream::events))
         .route("/mcp", any(tools))
         .route("/metrics", get(metrics::scrape))
+        .merge(page::routes())
         .method_not_allowed_fallback(operate)
         .fallback(operate)
         .route("/healthz", get(health))
-        .with_state(App { store, stop: stop.clone() });
+        .with_state(App { store, stop: stop.clone(), settings_file: options.settings_file.into() });
     let router = Router::new()
         .fallback_service(router)
         .layer(from_fn_with_state(limits, limits::check))
@@ -80,8 +84,11 @@ pub async fn serve(
     Ok(())
 }
 
+/// A token, or else a browser's session.
 fn credential(headers: &HeaderMap) -> Result<Credential> {
-    wire::bearer(headers).map(Credential::Token)
+    wire::bearer(headers)
+        .map(Credential::Token)
+        .or_else(|error| page::session::credential(headers).ok_or(error))
 }
 
 impl App {

@@ -77,7 +77,7 @@ impl Case {
         let case = |card: Card| Self {
             parents: parents.remove(&card.id).unwrap_or_default(),
             ask: asks.remove(&card.id),
-            run: runs.remove(&card.id),
+            run: runs.remove(&card.id).or_else(|| card.mirrored_run()),
             watch: watches.remove(&card.id),
             card,
         };

@@ -40,7 +40,9 @@ pub(crate) fn invite(tx: &Tx, caller: &Caller, request: Invite) -> Result<Invita
     tx.execute("DELETE FROM invitations WHERE expires_at <= $1", params![tx.now])?;
     let row = params![secret::hash(&code), person.name, expires_at];
     tx.execute("INSERT INTO invitations VALUES ($1, $2, $3)", row)?;
-    Ok(Invitation { person: person.name, code, expires_at, page: tx.value("SELECT page FROM leader", &[])? })
+    let public = tx.settings.server.public_url.as_ref().map(ToString::to_string);
+    let page = public.or(tx.value("SELECT page FROM leader", &[])?);
+    Ok(Invitation { person: person.name, code, expires_at, page })
 }
 
 fn sign_in(tx: &Tx, code: &str) -> Result<SignedIn> {

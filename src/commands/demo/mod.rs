@@ -173,7 +173,12 @@ impl Telling<'_> {
     async fn answer(&mut self, ask: &Ask, line: &str) -> Result<()> {
         let text = if line.is_empty() { suggestion(ask) } else { line };
         render::print(if std::io::stdin().is_terminal() { "" } else { text })?;
-        let answer = Answer { id: ask.card_id.clone(), text: text.to_owned(), revision: Some(ask.revision) };
+        let answer = Answer {
+            note: None,
+            id: ask.card_id.clone(),
+            text: text.to_owned(),
+            revision: Some(ask.revision),
+        };
         match self.client.call(answer).await {
             Ok(Answered { resolved: true, .. }) => {
                 self.asked = None;

@@ -1,11 +1,10 @@
 //! One ask, alert or event within a message, and its buttons.
 
-use andon_core::ask::{Ask, Question};
+use andon_core::ask::{Ask, Offer, Question};
 use andon_core::catalog::Language;
 use andon_core::condition::ConditionKind;
 use andon_core::history::Event;
 use andon_core::notice::{on_board, sentence};
-use andon_core::reply::Item;
 use andon_core::request::StuckCard;
 use andon_core::{say, text};
 
@@ -110,37 +109,19 @@ pub(super) fn buttons(index: usize, is_list: bool, wait: &StuckCard, reader: &Re
         return Vec::new();
     };
     let language = reader.language;
-    let replies: Vec<(String, &str)> = if !question.options.is_empty() {
-        let label = |letter, label| format!("{letter} — {}", text::without_ids(label, language));
-        question
-            .options
-            .iter()
-            .map(|choice| (label(&choice.letter, &choice.label), choice.letter.as_str()))
-            .collect()
-    } else if Item::new(question, wait.gate).needs_approval() {
-        vec![(say!(language, "button-approve"), "approve"), (say!(language, "button-reject"), "reject")]
-    } else {
-        // The board's own ask lists its word in every language.
-        let is_meant = |word: &&String| {
-            question.how_to_reply.as_ref().is_some_and(|how| how.to_lowercase().contains(*word))
-        };
-        question
-            .reply_words
-            .iter()
-            .filter(is_meant)
-            .filter(|word| word.len() <= 50)
-            .take(3)
-            .map(|word| (word.clone(), word.as_str()))
-            .collect()
-    };
     let number = if is_list { format!("{}. ", index + 1) } else { String::new() };
-    replies
-        .into_iter()
-        .map(|(label, reply)| Button {
-            label: clip(&format!("{number}{label}"), 60),
-            data: format!("{index}:{reply}"),
-        })
-        .collect()
+    let button = |offer: Offer| {
+        let label = match offer {
+            Offer::Choice(choice) => {
+                format!("{} — {}", choice.letter, text::without_ids(&choice.label, language))
+            }
+            Offer::Word(word) => word.to_owned(),
+            Offer::Approve => say!(language, "button-approve"),
+            Offer::Reject => say!(language, "button-reject"),
+        };
+        Button { label: clip(&format!("{number}{label}"), 60), data: format!("{index}:{}", offer.reply()) }
+    };
+    question.offers(wait.gate).into_iter().map(button).collect()
 }
 
 /// The item, counted from 0, and the reply that a button's data stands for.

@@ -48,6 +48,8 @@ requests! {
     pub struct Answer {
         pub id: String,
         pub text: String,
+        /// Kept as a comment, which the next run sees beside the answer.
+        pub note: Option<String>,
         /// Refuse if the open ask is not this one.
         pub revision: Option<i64>,
     }

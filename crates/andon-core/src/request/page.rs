@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::Time;
 use crate::card::{LinkedCard, Status};
 use crate::condition::Condition;
-use crate::fleet::Pause;
+use crate::fleet::{Coordinator, Lane, Pause};
 use crate::member::Member;
 use crate::stretch::TimeSpent;
 
@@ -57,14 +57,14 @@ replies! {
         /// The run, if the credential is a run's.
         pub run_id: Option<i64>,
         pub at: Time,
-        pub coordinator: crate::fleet::Coordinator,
+        pub coordinator: Coordinator,
     }
 
     pub struct Invitation {
         pub person: String,
         pub code: String,
         pub expires_at: Time,
-        /// Where the page was last served.
+        /// The public URL, or else where the page was last served.
         pub page: Option<String>,
     }
 
@@ -102,6 +102,7 @@ replies! {
         /// How many runs of the last hour failed, through the fault of their card or of their host.
         pub failures: i64,
         pub pauses: Vec<Pause>,
+        pub lanes: Vec<Lane>,
         /// How many notices are due and not yet delivered.
         pub undelivered: i64,
         pub oldest_undelivered_at: Option<Time>,

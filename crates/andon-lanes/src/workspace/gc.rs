@@ -74,7 +74,7 @@ pub(crate) async fn collect_on(
 
 /// The folders that people have given to cards.
 async fn supplied_folders(client: &Client) -> Result<Vec<PathBuf>> {
-    let status = Some(Vec::from_iter(Status::ALL.iter().map(|status| status.as_str())).join(","));
+    let status = Some(Status::list(Status::ALL));
     let mut page =
         ListCards { status, done_days: Some(0), limit: Some(limits::PAGE), ..ListCards::default() };
     let mut folders = Vec::new();

@@ -143,7 +143,7 @@ impl List {
     pub async fn run(self, seat: &Seat) -> Result<Value> {
         limits::within("the limit", self.limit, 1, LONGEST_LIST)?;
         let limit = self.limit.unwrap_or(USUAL_LIST);
-        let every_status = || Vec::from_iter(Status::ALL.iter().map(|status| status.as_str())).join(",");
+        let every_status = || Status::list(Status::ALL);
         let request = ListCards {
             board: seat.board.clone(),
             status: text::filled(self.status).or(self.include_archived.then(every_status)),

@@ -56,6 +56,7 @@ pub(super) fn get(tx: &Tx, caller: &Caller, request: GetActivity) -> Result<Acti
         timeline,
         failures: failures(tx)?,
         pauses: tx.all("ORDER BY provider", &[])?,
+        lanes: tx.all("ORDER BY name", &[])?,
         undelivered,
         oldest_undelivered_at,
         telegram_path: tx.value("SELECT telegram_path FROM leader", &[])?,

@@ -26,6 +26,7 @@ pub(super) fn answer(tx: &Tx, caller: &Caller, request: Answer) -> Result<Answer
         )
         .hint("Send it without the number, or start with a word."));
     };
+    text::filled(request.note).map(|note| comments::post(tx, caller, &card, note)).transpose()?;
     reply(tx, caller, card, request.revision, &lines[0].text)
 }
 

@@ -61,7 +61,7 @@ fn matching(tx: &Tx, caller: &Caller, request: &ListColumns, statuses: &[Status]
     let typed = text::filled(q);
     let is_id = typed.as_ref().is_some_and(|typed| typed.starts_with("t_") && !typed.contains(' '));
     let (id, q) = if is_id { (typed, None) } else { (None, typed) };
-    let status = Some(Vec::from_iter(statuses.iter().map(|status| status.as_str())).join(","));
+    let status = Some(Status::list(statuses));
     let filter =
         ListCards { board, status, assignee, tenant, q, id, done_days: Some(0), ..Default::default() };
     list::filters(tx, caller, &filter)

@@ -18,6 +18,7 @@ mod gates;
 mod holds;
 mod lanes;
 mod opening;
+mod page;
 mod pipelines;
 mod planning;
 mod processes;

@@ -11,7 +11,7 @@ pub struct Actor<'a> {
 }
 
 impl<'a> Actor<'a> {
-    pub(super) fn new(world: &'a World, credential: Credential) -> Self {
+    pub fn new(world: &'a World, credential: Credential) -> Self {
         Self { world, credential }
     }
 

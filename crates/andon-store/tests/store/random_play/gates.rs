@@ -23,7 +23,7 @@ struct Board {
 
 impl Board {
     fn read(world: &World) -> Self {
-        let status = Vec::from_iter(Status::ALL.iter().map(|status| status.as_str())).join(",");
+        let status = Status::list(Status::ALL);
         let cards = world.owner().ok(req!(ListCards { status, done_days: 0 })).cards;
         let links = world.database.sql("SELECT child, parent FROM links WHERE waived = 0");
         let pairs = links.iter().filter_map(|link| link.split_once('|'));

@@ -40,7 +40,7 @@ pub fn check(world: &World) -> Vec<Card> {
     assert_eq!(world.database.sql(&Vec::from_iter(queries).join(";")), [""; 0]);
     check_caps(world);
 
-    let status = Vec::from_iter(Status::ALL.iter().map(|status| status.as_str())).join(",");
+    let status = Status::list(Status::ALL);
     let list = |board| world.owner().ok(req!(ListCards { board, status, done_days: 0 })).cards;
     let cards = [list("default"), list("team")].concat();
     let open =

@@ -1,0 +1,138 @@
+// Brings a part of the page up to date by changing only what differs, so that focus, scroll,
+// selections and open menus stay. A form that someone has typed in is never changed or removed.
+
+/** The lazily loaded parts that have their content, which they keep up to date themselves. */
+export const loaded = new WeakSet();
+
+/** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field */
+export function isChanged(field) {
+  if (field instanceof HTMLSelectElement) {
+    return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
+  }
+  if (field instanceof HTMLInputElement && field.type === "checkbox") return field.checked !== field.defaultChecked;
+  return field.value !== field.defaultValue;
+}
+
+/** @param {HTMLFormElement} form */
+export function fieldsOf(form) {
+  const fields = form.querySelectorAll("input[name], textarea[name], select[name]");
+  return /** @type {(HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement)[]} */ ([...fields]);
+}
+
+/** @param {Node} node */
+function isDraft(node) {
+  return node instanceof HTMLFormElement && fieldsOf(node).some(isChanged);
+}
+
+/** @param {Node} node */
+function holdsDraft(node) {
+  return node instanceof Element && [node, ...node.querySelectorAll("form")].some(isDraft);
+}
+
+/**
+ * @param {Element} old
+ * @param {Element} fresh It is used up.
+ */
+export function morph(old, fresh) {
+  const focused = document.activeElement;
+  update(old, fresh, new Map([...old.querySelectorAll("[id]")].map((element) => [element.id, element])));
+  // Moving an element takes the focus from it.
+  if (focused instanceof HTMLElement && focused.isConnected && focused !== document.activeElement) {
+    focused.focus({ preventScroll: true });
+  }
+}
+
+/**
+ * @param {Node} old
+ * @param {Node} fresh
+ * @param {Map<string, Element>} known The old elements that have an id, wherever they are.
+ */
+function update(old, fresh, known) {
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+  } else if (isDraft(old)) {
+    // It goes on naming the version that the person saw, until they have been told of the newer one.
+    if (old.hasAttribute("data-refused")) old.setAttribute("data-send", fresh.getAttribute("data-send") ?? "{}");
+  } else if (!old.hasAttribute("data-own") && !keepsItself(old, fresh)) {
+    copyAttributes(old, fresh);
+    updateChildren(old, fresh, known);
+  }
+}
+
+/**
+ * @param {Element} old
+ * @param {Element} fresh
+ */
+function keepsItself(old, fresh) {
+  if (!fresh.hasAttribute("data-src")) return false;
+  if (old.getAttribute("data-src") !== fresh.getAttribute("data-src")) loaded.delete(old);
+  return loaded.has(old);
+}
+
+/** What the browser or the script sets, and the server knows nothing of. */
+const OWN_ATTRIBUTES = new Set(["open", "data-src", "data-over", "data-settling", "tabindex", "aria-busy"]);
+
+/**
+ * @param {Element} old
+ * @param {Element} fresh
+ */
+function copyAttributes(old, fresh) {
+  for (const name of old.getAttributeNames()) {
+    if (!fresh.hasAttribute(name) && !OWN_ATTRIBUTES.has(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+}
+
+/**
+ * What two elements without an id must share to be the same one.
+ * @param {Node} node
+ */
+function kind(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  return [node.nodeName, node.classList[0], node.getAttribute("data-post"), node.getAttribute("name")].join();
+}
+
+/**
+ * @param {Element} old
+ * @param {Element} fresh
+ * @param {Map<string, Element>} known
+ */
+function updateChildren(old, fresh, known) {
+  const unnamed = Map.groupBy([...old.childNodes].filter((node) => !(node instanceof Element && node.id)), kind);
+  const wanted = [...fresh.childNodes].map((child) => {
+    const twin = child instanceof Element && child.id ? known.get(child.id) : unnamed.get(kind(child))?.shift();
+    if (twin?.nodeName !== child.nodeName) return adopt(child, known);
+    update(twin, child, known);
+    return twin;
+  });
+  const staying = new Set(wanted);
+  for (const node of Array.from(old.childNodes)) {
+    if (staying.has(node)) continue;
+    if (node instanceof Element && holdsDraft(node)) node.setAttribute("data-gone", "");
+    else node.remove();
+  }
+  let next = old.firstChild;
+  for (const node of wanted) {
+    while (next && !staying.has(next)) next = next.nextSibling;
+    if (node === next) next = node.nextSibling;
+    else old.insertBefore(node, next);
+  }
+}
+
+/**
+ * A new element may be a new place for old ones, and for the drafts in them.
+ * @param {ChildNode} node
+ * @param {Map<string, Element>} known
+ */
+function adopt(node, known) {
+  if (!(node instanceof Element)) return node;
+  for (const inner of node.querySelectorAll("[id]")) {
+    const twin = known.get(inner.id);
+    if (twin?.nodeName !== inner.nodeName || !node.contains(inner)) continue;
+    inner.replaceWith(twin);
+    update(twin, inner, known);
+  }
+  return node;
+}

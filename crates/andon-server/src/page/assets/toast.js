@@ -1,0 +1,27 @@
+// Short messages about what a person has just done.
+
+const MOST = 3;
+const toasts = /** @type {HTMLElement} */ (document.getElementById("toasts"));
+
+/** What to say when a request got no reply. */
+export const offline = toasts.dataset.offline ?? "";
+
+/**
+ * @param {string} text
+ * @param {"good" | "bad"} tone
+ */
+export function toast(text, tone) {
+  // Whatever is outside an open dialog is covered by it, and is not read aloud.
+  const host = [...document.querySelectorAll("#drawer[open]")].pop() ?? document.querySelector("dialog[open]");
+  if (toasts.parentElement !== (host ?? document.body)) (host ?? document.body).append(toasts);
+  const line = Object.assign(document.createElement("p"), { className: tone, role: tone === "bad" ? "alert" : "status" });
+  line.textContent = text.charAt(0).toUpperCase() + text.slice(1);
+  line.addEventListener("click", () => getSelection()?.isCollapsed && line.remove());
+  toasts.append(line);
+  if (toasts.childElementCount > MOST) toasts.firstElementChild?.remove();
+  setTimeout(() => line.remove(), tone === "bad" ? 15_000 : 4_000);
+}
+
+// The dialog may be redrawn, or emptied.
+toasts.dataset.own = "";
+document.addEventListener("close", () => document.body.append(toasts), true);
