@@ -45,7 +45,7 @@ impl Demo {
 }
 
 async fn play(stage: &mut Stage) -> Result<()> {
-    let link = stage.url().await?;
+    let link = stage.link().await?;
     story::opening(&link)?;
     let client = &stage.client;
     let after = client.call(ListEvents::default()).await?.next;

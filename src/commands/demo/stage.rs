@@ -38,7 +38,7 @@ const AGENTS: [(&str, &str, &str); 6] = [
 ];
 
 const SETTINGS: &str = concat!(
-    "[waits]\ndefault_owner = \"you\"\n\n[kanban]\nretry_delay = \"1s\"\ndrain_timeout = \"0s\"\n\n",
+    "[waits]\ndefault_owner = \"you\"\n\n[kanban]\nretry_delay = \"1s\"\ndrain_timeout = \"0s\"\n\n[guards]\nmin_free_mb = 1\n\n",
     blog!("andon.toml"),
     "\n[agents.herald]\ndescription = \"Writes to the newsletter\"\ncommand = [\"./agents/herald.sh\"]\n"
 );
@@ -72,14 +72,14 @@ impl Stage {
         Ok(Self { home, client: Client::local(store, Credential::Local(None)), janitor, _folder: folder })
     }
 
-    /// Waits for the server, and gives its address.
-    pub async fn url(&mut self) -> Result<String> {
+    /// Waits for the server, and gives a link that signs in to its page.
+    pub async fn link(&mut self) -> Result<String> {
         let mut line = String::new();
         if let Some(output) = self.janitor.stdout.as_mut() {
             BufReader::new(output).read_line(&mut line).await.trying("hear from the server")?;
         }
         let said: Value = serde_json::from_str(&line).unwrap_or_default();
-        said["url"].as_str().map(str::to_owned).ok_or_else(|| {
+        said["sign_in"].as_str().map(str::to_owned).ok_or_else(|| {
             let log = read_text(&self.home.path.join("serve.log")).unwrap_or_default();
             Error::unavailable(format!("the demo's server did not start: {}", log.trim()))
         })
