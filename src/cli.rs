@@ -148,5 +148,6 @@ commands! {
 impl Command {
     pub fn is_service(&self) -> bool {
         matches!(self, Self::Serve(_) | Self::Lane(_))
+            || matches!(self, Self::Hermes(hermes) if hermes.is_service())
     }
 }

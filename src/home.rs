@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use andon_core::error::Attempt;
 use andon_core::settings::Settings;
+use andon_core::settings::layers::Layers;
 use andon_core::{Error, Period, Result, limits};
 use andon_store::{Clock, Location, Store};
 use jiff::tz::TimeZone;
@@ -72,10 +73,30 @@ impl Home {
     /// The settings that this text of the file and the environment make.
     pub fn read_settings(&self, text: &str) -> Result<Settings> {
         let mut settings = Settings::parse(text).map_err(|error| error.at(self.settings_file().display()))?;
+        if let Some(layers) = self.layers()? {
+            settings =
+                layers.around(text).map_err(|error| error.at("with the plugin's settings in Hermes"))?;
+        }
         settings.kanban.lease = lease_minutes()?.map_or(settings.kanban.lease, Period::minutes);
         settings.backups.home = Some(self.path.clone());
         settings.system_zone = Some(&SYSTEM_ZONE);
         Ok(settings)
+    }
+
+    /// Named after the settings file, so that it is hidden from workers with it.
+    pub fn layers_file(&self) -> PathBuf {
+        self.path.join("andon.toml.hermes.json")
+    }
+
+    /// The settings that the Hermes plugin last handed over.
+    pub fn layers(&self) -> Result<Option<Layers>> {
+        let file = self.layers_file();
+        let read = || {
+            let layers =
+                serde_json::from_str(&read_text(&file)?).trying(format_args!("read {}", file.display()));
+            layers.map_err(|error| error.hint("Delete it, and restart Hermes' gateway."))
+        };
+        file.exists().then(read).transpose()
     }
 
     pub fn location(&self) -> Location {

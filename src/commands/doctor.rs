@@ -37,6 +37,7 @@ impl Doctor {
             findings
                 .push(Finding::new("workers", Ok(andon_lanes::protection(settings).description().into())));
         }
+        findings.extend(super::plugin::findings().await);
         let is_well = findings.iter().all(|finding| finding.ok);
         session.fail(u8::from(!is_well));
         session.show(&json!({"ok": is_well, "findings": findings}), || {

@@ -25,6 +25,7 @@ pub mod notify;
 pub mod open;
 pub mod pipeline;
 pub mod planning;
+pub mod plugin;
 pub mod quota;
 pub mod roster;
 pub mod routine;

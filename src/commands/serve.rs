@@ -53,6 +53,16 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self, session: &Session) -> Result<()> {
+        self.run_with(session, environment, |_, _| {}).await
+    }
+
+    /// Serves with the bot that `environment` names, and with the parts that `add_more` adds.
+    pub async fn run_with(
+        self,
+        session: &Session,
+        environment: coordinator::Environment,
+        add_more: impl FnOnce(&mut Parts, &Store),
+    ) -> Result<()> {
         self.logging.start();
         let (home, shutdown) = (&session.home, shutdown_on_signal()?);
         let (mut file, stop) = (SettingsFile::new(home.clone())?, shutdown.stop.clone());
@@ -73,6 +83,7 @@ impl Serve {
         parts.add(coordinator.run(andon_hermes::watch, stop.clone()));
         // The rest goes on serving until the lane has drained.
         parts.add(lane.run(store.settings_changes(), shutdown));
+        add_more(&mut parts, &store);
         parts.add_chore(self.follow_settings(file, store, settings_incident(home)));
         parts.finish().await
     }

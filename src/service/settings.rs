@@ -15,16 +15,19 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// A file that is being saved is empty for a moment, and an empty file is valid.
 const SETTLE: Duration = Duration::from_millis(200);
 
+/// That of `andon.toml`, and that of the settings from Hermes.
+type Texts = (Result<String>, Option<String>);
+
 pub struct SettingsFile {
     home: Home,
     hang_up: Signal,
-    seen: Result<String>,
+    seen: Texts,
 }
 
 impl SettingsFile {
     pub fn new(home: Home) -> Result<Self> {
         let hang_up = signal(SignalKind::hangup()).trying("catch signals")?;
-        Ok(Self { seen: read_text(&home.settings_file()), home, hang_up })
+        Ok(Self { seen: (Ok(String::new()), None), home, hang_up })
     }
 
     /// The settings to start with. Only here does a missing file mean the defaults.
@@ -40,12 +43,12 @@ impl SettingsFile {
             self.seen = self.read();
             sleep(SETTLE).await;
             if self.read() == self.seen {
-                return self.home.read_settings(self.seen.as_ref().map_err(Error::clone)?);
+                return self.home.read_settings(self.seen.0.as_ref().map_err(Error::clone)?);
             }
         }
     }
 
-    fn read(&self) -> Result<String> {
-        read_text(&self.home.settings_file())
+    fn read(&self) -> Texts {
+        (read_text(&self.home.settings_file()), read_text(&self.home.layers_file()).ok())
     }
 }

@@ -21,6 +21,8 @@ mod newcomer;
 mod page;
 mod pipelines;
 mod planning;
+#[cfg(target_os = "linux")]
+mod plugin;
 mod proof;
 #[cfg(target_os = "linux")]
 mod runtimes;

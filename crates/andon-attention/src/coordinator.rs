@@ -21,6 +21,9 @@ use crate::{backups, courier, listener, panels, pruner, watchdog};
 const RENEW_EVERY: Duration = Duration::from_secs(3);
 const STANDBY_TRIES_EVERY: Duration = Duration::from_secs(1);
 
+/// The variable that is set when the bot is another program's to poll.
+pub const BOT_IS_SHARED: &str = "ANDON_BOT_IS_SHARED";
+
 /// The bot that `TELEGRAM_BOT_TOKEN` names, if it is set. `variable` reads the environment.
 pub fn bot(
     settings: &Settings,
@@ -41,6 +44,8 @@ pub fn bot(
         discovery: (settings.telegram.discover_ips && fallback_ips.is_empty()).then(Discovery::default),
         last_path: last_path.and_then(|path| path.parse().ok()),
         fallback_ips,
+        is_shared: variable(BOT_IS_SHARED).is_some()
+            || settings.telegram.shared_bot.as_deref().is_some_and(|id| Bot::id_in(&token) == Some(id)),
         ..Options::default()
     };
     Bot::new(&token, options.proxy_from(variable)).map(Some)
@@ -58,7 +63,7 @@ pub fn check(settings: &Settings, environment: Environment) -> Result<()> {
 /// The settings from which a bot is made.
 fn way_to_telegram(settings: &Settings) -> impl PartialEq + use<> {
     let telegram = settings.telegram.clone();
-    (telegram.api_url, telegram.fallback_ips, telegram.discover_ips)
+    (telegram.api_url, telegram.fallback_ips, telegram.discover_ips, telegram.shared_bot)
 }
 
 /// More work that only the leader does. It is dropped when the term ends.

@@ -2,7 +2,8 @@
 //!
 //! The [`coordinator`] is elected, and while it leads it runs one chore per file: the `courier`
 //! empties the outbox, the `listener` reads Telegram, `panels` keeps the pinned panels true, `backups`
-//! keeps the daily backups, and the `watchdog` tells the outside that all this is alive.
+//! keeps the daily backups, and the `watchdog` tells the outside that all this is alive. A bot that
+//! another program polls is never polled here: that program hands its updates to the [`relay`].
 
 mod backups;
 pub mod channels;
@@ -13,4 +14,5 @@ mod listener;
 mod office;
 mod panels;
 mod pruner;
+pub mod relay;
 mod watchdog;

@@ -47,6 +47,12 @@ impl Listener<'_> {
             }
             self.is_introduced = true;
         }
+        if self.bot.is_shared() {
+            // Its updates come through the relay, so all that is left to do is to record its path.
+            store.polled(*term, self.bot.path().map(|path| path.to_string())).await?;
+            sleep(POLL.into()).await;
+            return Ok(());
+        }
         // A deposed leader's poll would look like a rival's to the new one.
         store.confirm(*term).await?;
         let updates = match self.bot.updates(self.offset, wait).await {
@@ -79,38 +85,35 @@ impl Listener<'_> {
     }
 
     async fn act_on(&self, update: Update) -> Result<()> {
-        let Office { store, term, .. } = self.office;
-        match update {
-            Update::Text(text) if text.is_private && !text.from_is_bot => {
-                let key = format!("{} {} {}", text.chat, text.message_id, text.date.0);
-                let act = Act::Wrote {
-                    message_id: text.message_id,
-                    at: text.date,
-                    text: text.text,
-                    reply_to: text.reply_to,
-                };
-                store.receive(*term, Incoming { key, chat: text.chat, from: text.from, act }).await?;
-            }
-            Update::Tap(tap) => {
-                if let Some((item, text)) = layout::read_button(&tap.data) {
-                    let act = Act::Tapped { message_id: tap.message_id, item, text };
-                    store
-                        .receive(
-                            *term,
-                            Incoming {
-                                key: format!("tap {}", tap.callback_id),
-                                chat: tap.chat,
-                                from: tap.from,
-                                act,
-                            },
-                        )
-                        .await?;
-                }
-                // It only stops the button's spinner. The receipt goes through the outbox.
-                let _ = self.office.telegram(|bot| bot.answer_callback(&tap.callback_id, "")).await;
-            }
-            Update::Text(_) | Update::Other { .. } => {}
+        if let Some(incoming) = incoming(&update) {
+            self.office.store.receive(self.office.term, incoming).await?;
+        }
+        if let Update::Tap(tap) = update {
+            // It only stops the button's spinner. The receipt goes through the outbox.
+            let _ = self.office.telegram(|bot| bot.answer_callback(&tap.callback_id, "")).await;
         }
         Ok(())
+    }
+}
+
+/// What a person did, if it is something that the store may act on.
+pub(crate) fn incoming(update: &Update) -> Option<Incoming> {
+    match update {
+        Update::Text(text) if text.is_private && !text.from_is_bot => {
+            let key = format!("{} {} {}", text.chat, text.message_id, text.date.0);
+            let act = Act::Wrote {
+                message_id: text.message_id,
+                at: text.date,
+                text: text.text.clone(),
+                reply_to: text.reply_to,
+            };
+            Some(Incoming { key, chat: text.chat, from: text.from, act })
+        }
+        Update::Tap(tap) => {
+            let (item, text) = layout::read_button(&tap.data)?;
+            let act = Act::Tapped { message_id: tap.message_id, item, text };
+            Some(Incoming { key: format!("tap {}", tap.callback_id), chat: tap.chat, from: tap.from, act })
+        }
+        Update::Text(_) | Update::Other { .. } => None,
     }
 }

@@ -144,6 +144,9 @@ incident-polling = Replies on Telegram can't be read: { $cause }. Until that is 
 incident-settings = The settings on { $host } can't be used, so the old ones still apply: { $fault }
 incident-damaged = A stored card is damaged, so nobody is reminded of it: { $fault }
 no-route = they have no route; run andon pair { $person }
+plugin-settings-invalid = The plugin's settings in Hermes' config.yaml are not valid, so the earlier ones still apply: { $fault }
+plugin-claim-held = The project is not active in Andon. To go on, run: hermes andon board-status { $board } active
+
 setup-unreachable = Nobody will be told when a card waits on { $person }: no route reaches them. Set TELEGRAM_BOT_TOKEN, and run andon pair { $person }.
 setup-no-contact = A request has waited long enough to be escalated, but there is nobody to send a copy to. Name someone as waits.escalate_to in andon.toml. You won't be told this again.
 

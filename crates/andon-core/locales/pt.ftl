@@ -147,6 +147,9 @@ incident-polling = Não é possível ler as respostas no Telegram: { $cause }. A
 incident-settings = As definições em { $host } não podem ser usadas, pelo que as antigas continuam em vigor: { $fault }
 incident-damaged = Há um cartão danificado, e ninguém será lembrado dele: { $fault }
 no-route = não tem canal; execute andon pair { $person }
+plugin-settings-invalid = As definições do plugin no config.yaml do Hermes não são válidas, pelo que se mantêm as anteriores: { $fault }
+plugin-claim-held = O projeto não está ativo no Andon. Para continuar, execute: hermes andon board-status { $board } active
+
 setup-unreachable = Ninguém será avisado quando um cartão esperar por { $person }: não há canal configurado. Defina TELEGRAM_BOT_TOKEN e execute andon pair { $person }.
 setup-no-contact = Um pedido já esperou o bastante para ser escalado, mas não há a quem enviar a cópia. Indique alguém em waits.escalate_to, no andon.toml. Este aviso não se repete.
 

@@ -16,6 +16,7 @@ mod history;
 mod importer;
 mod mirror;
 mod order;
+pub mod plugin;
 mod python;
 mod row;
 mod standing;

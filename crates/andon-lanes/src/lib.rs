@@ -26,7 +26,7 @@ use andon_client::{Client, disk};
 use andon_core::request::LaneBeat;
 use andon_core::settings::{Agent, COMMAND, Settings};
 use andon_core::{Error, Result};
-pub use isolation::{Protection, protection, started_by_a_run};
+pub use isolation::{MARK_IN_NUMBERS, Protection, guard_memory, protection, started_by_a_run};
 pub use running::Shutdown;
 pub use runtime::{hermes, runtime_programs};
 pub use workspace::gc;

@@ -98,6 +98,7 @@ impl Store {
 
 fn review(tx: &Tx) -> Result<()> {
     tx.announce();
+    crate::ops::mirror::owners::follow_settings(tx)?;
     watches::review_all(tx)?;
     outbox::retry_long_waits(tx)
 }

@@ -80,6 +80,11 @@ impl Store {
             .await
     }
 
+    /// Where the page is served, if a server has said.
+    pub async fn page(&self) -> Result<Option<String>> {
+        self.read(|tx| tx.value("SELECT page FROM leader", &[])).await
+    }
+
     /// Records where the page is served. It is kept here, where no worker can point it elsewhere.
     pub async fn publish_page(&self, url: String) -> Result<()> {
         self.write(move |tx| tx.execute("UPDATE leader SET page = $1", params![url]).map(drop)).await

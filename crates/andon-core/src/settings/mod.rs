@@ -3,6 +3,7 @@
 mod agents;
 mod backups;
 pub mod keys;
+pub mod layers;
 mod people;
 mod server;
 

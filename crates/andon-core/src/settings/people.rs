@@ -23,6 +23,9 @@ pub struct Telegram {
     pub fallback_ips: Vec<std::net::Ipv4Addr>,
     /// With no such addresses, whether to ask public DNS-over-HTTPS resolvers for some.
     pub discover_ips: bool,
+    /// The id of a bot that Hermes' gateway polls, and that Andon therefore only sends through.
+    #[serde(skip)]
+    pub shared_bot: Option<String>,
 }
 
 impl Default for Telegram {
@@ -34,6 +37,7 @@ impl Default for Telegram {
             reply_ttl: Period::days(7),
             fallback_ips: Vec::new(),
             discover_ips: true,
+            shared_bot: None,
         }
     }
 }
@@ -83,6 +87,13 @@ impl Default for Waits {
             require_structured_ask: true,
             quiet_hours: None,
         }
+    }
+}
+
+impl Waits {
+    /// Whether a block of this kind waits on a person.
+    pub fn asks(&self, kind: BlockKind) -> bool {
+        kind.is_question() || self.human_kinds.contains(&kind)
     }
 }
 

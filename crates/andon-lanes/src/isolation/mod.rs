@@ -77,12 +77,15 @@ pub fn started_by_a_run() -> bool {
     getrlimit(MARK.0).maximum.is_some_and(|limit| limit <= MARK.1)
 }
 
+/// The limit's number and its value, for a worker that marks itself.
+pub const MARK_IN_NUMBERS: (u32, u64) = (MARK.0 as u32, MARK.1);
+
 pub(crate) fn mark() -> io::Result<()> {
     Ok(setrlimit(MARK.0, Rlimit { current: Some(MARK.1), maximum: Some(MARK.1) })?)
 }
 
 /// Keeps the user's other processes from reading this one's environment and memory.
-pub(crate) fn guard_memory() {
+pub fn guard_memory() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
 }

@@ -2,13 +2,11 @@
 //! prints the events that are read here.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::path::Path;
 
-use andon_core::error::Attempt;
 use andon_core::run::Outcome;
 use andon_core::settings::Settings;
-use andon_core::{Error, Result, text};
+use andon_core::{Result, text};
 use serde_json::Value;
 use tokio::process::Command;
 
@@ -25,10 +23,6 @@ pub(super) static RUNTIME: Runtime = Runtime {
     without_tools: "Run `andon hermes install ROOT`, where ROOT is Hermes' folder, such as ~/.hermes.",
 };
 
-const PLUGIN: [(&str, &str); 2] = [
-    ("__init__.py", include_str!("../../../../plugins/hermes/__init__.py")),
-    ("plugin.yaml", include_str!("../../../../plugins/hermes/plugin.yaml")),
-];
 /// In characters. The prompt is one argument, and Linux limits those to 128 KiB.
 const LONGEST_PROMPT: usize = 30_000;
 /// Nothing can be created here, so `hermes kanban create` fails rather than files a card where nobody looks.
@@ -93,49 +87,4 @@ pub fn program(home: &Path, settings: &Settings) -> Vec<OsString> {
     let mut agents = settings.agents.values();
     let named = agents.find(|agent| agent.runtime() == RUNTIME.name && !agent.command.is_empty());
     named.map_or_else(|| vec![RUNTIME.program.into()], |agent| launch::command_line(home, &agent.command))
-}
-
-/// Puts the plugin in Hermes' `root` and in each of its profiles, has Hermes enable it, and gives those folders.
-pub async fn install(root: &Path, program: &[OsString]) -> Result<Vec<PathBuf>> {
-    let profiles = std::fs::read_dir(root.join("profiles")).into_iter().flatten().flatten();
-    let mut folders = Vec::from_iter(profiles.map(|entry| entry.path()).filter(|path| path.is_dir()));
-    if folders.is_empty() && !["config.yaml", ".env", "state.db"].iter().any(|name| root.join(name).exists())
-    {
-        return Err(Error::invalid(format!("{} is not a Hermes folder", root.display()))
-            .hint("Name the one that has its config.yaml, such as ~/.hermes."));
-    }
-    folders.push(root.to_owned());
-    folders.sort();
-    for folder in &folders {
-        let plugin = folder.join("plugins/andon");
-        std::fs::create_dir_all(&plugin)
-            .and_then(|()| PLUGIN.iter().try_for_each(|(name, text)| std::fs::write(plugin.join(name), text)))
-            .trying(format_args!("write {}", plugin.display()))?;
-        enable(folder, program).await?;
-    }
-    Ok(folders)
-}
-
-async fn enable(folder: &Path, program: &[OsString]) -> Result<()> {
-    let Some((name, arguments)) = program.split_first() else { return Ok(()) };
-    let mut command = Command::new(name);
-    command.args(arguments).env("HERMES_HOME", folder).stdin(Stdio::null());
-    // At the root, Hermes would otherwise turn to the profile that was last made the active one.
-    if !folder.parent().is_some_and(|parent| parent.ends_with("profiles")) {
-        command.args(["-p", "default"]);
-    }
-    let output = command.args(["plugins", "enable", "andon", "--allow-tool-override"]).output().await;
-    let output = output
-        .trying(format_args!("run {}", name.display()))
-        .map_err(|error| error.hint("Name Hermes' program with --program."))?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    Err(Error::unavailable(format!(
-        "Hermes did not enable the plugin in {}: {}",
-        folder.display(),
-        text::tail(said.trim(), 600)
-    ))
-    .hint("Mend that, and run this again."))
 }

@@ -23,7 +23,7 @@ impl Store {
     }
 }
 
-fn receive(tx: &Tx, incoming: &Incoming) -> Result<Option<String>> {
+pub(super) fn receive(tx: &Tx, incoming: &Incoming) -> Result<Option<String>> {
     // In a private chat, the chat's id is the user's.
     if incoming.chat != incoming.from
         || tx.value::<Time>("SELECT at FROM updates WHERE key = $1", params![incoming.key])?.is_some()

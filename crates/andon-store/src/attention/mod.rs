@@ -8,6 +8,7 @@ mod mail;
 pub(crate) mod messages;
 pub(crate) mod outbox;
 pub(crate) mod reach;
+mod shared_bot;
 pub(crate) mod watches;
 
 /// How many cards or notices one transaction takes on, so that a large backlog neither holds up

@@ -289,7 +289,7 @@ pub(super) fn block(
     let kind = kind.unwrap_or(BlockKind::NeedsInput);
     let words = reason.as_deref().unwrap_or_default();
     let must_be_structured = !caller.is_person() && tx.settings.waits.require_structured_ask;
-    let asks = kind.is_question() || tx.settings.waits.human_kinds.contains(&kind);
+    let asks = tx.settings.waits.asks(kind);
     let question = match kind {
         BlockKind::Breaker => {
             return Err(Error::invalid("only the board trips the breaker").hint("Use the kind \"other\"."));

@@ -41,6 +41,7 @@ const LONGEST_TOAST: usize = 200;
 pub struct Bot {
     token: Arc<str>,
     routes: Arc<Routes>,
+    is_shared: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -93,7 +94,18 @@ impl Bot {
             return Err(Error::invalid("TELEGRAM_BOT_TOKEN is not a bot's token")
                 .hint("Copy it from @BotFather: digits, a colon, then letters and digits."));
         }
-        Ok(Self { token: token.into(), routes: Arc::new(Routes::new(options)?) })
+        let is_shared = options.is_shared;
+        Ok(Self { token: token.into(), routes: Arc::new(Routes::new(options)?), is_shared })
+    }
+
+    /// The part of a token that names its bot, and is no secret.
+    pub fn id_in(token: &str) -> Option<&str> {
+        Some(token.trim().split_once(':')?.0)
+    }
+
+    /// Whether another program polls it. A second poller would take that program's updates.
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
     }
 
     /// The path of Telegram's latest answer. Store it, and give it back as [`Options::last_path`].

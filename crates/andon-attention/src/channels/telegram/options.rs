@@ -26,6 +26,8 @@ pub struct Options {
     pub last_path: Option<Path>,
     /// Stands in for the system's look-up of the host name.
     pub host_address: Option<Ipv4Addr>,
+    /// Another program polls this bot.
+    pub is_shared: bool,
 }
 
 impl Options {

@@ -49,7 +49,7 @@ impl Update {
     }
 
     /// An update of an unexpected shape is `Other`, so that it can't hold up those behind it.
-    pub(super) fn read(update: &Value) -> Option<Self> {
+    pub(crate) fn read(update: &Value) -> Option<Self> {
         let update_id = update["update_id"].as_i64()?;
         let text = Text::read(update_id, &update["message"]).map(Self::Text);
         let tap = || Tap::read(update_id, &update["callback_query"]).map(Self::Tap);

@@ -4,6 +4,7 @@
 //! the owner's local door leads here. All the rest is the coordinator's, and fenced by its term.
 
 pub(crate) mod actions;
+pub(crate) mod owners;
 mod sync;
 
 use andon_core::authority::Credential;
