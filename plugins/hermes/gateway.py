@@ -71,9 +71,8 @@ class Sidecar:
         variables = {name: value for name, value in variables.items() if name not in NOT_INHERITED}
         ours, theirs = socket.socketpair()
         with ours, ours.makefile("rb") as replies:
-            # Standard output has a sign-in link, and agents can read the log.
             with theirs, open_log() as log:
-                process = subprocess.Popen(line, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, stderr=log, env=variables)
+                process = subprocess.Popen(line, stdin=theirs.fileno(), stdout=log, stderr=log, env=variables)
             self.link = ours
             self.send({"token": hermes.token()})
             self.settled.set()

@@ -40,9 +40,9 @@ def locate() -> Json:
 async def connect() -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
     for is_fresh in (False, True):
         if is_fresh:
-            last["url"] = (await asyncio.to_thread(locate)).get("url")
-        if last.get("url"):
-            address = urlsplit(last["url"])
+            last["address"] = (await asyncio.to_thread(locate)).get("address")
+        if last.get("address"):
+            address = urlsplit(last["address"])
             with contextlib.suppress(OSError):
                 return await asyncio.open_connection(address.hostname, address.port)
     raise ConnectionError

@@ -22,6 +22,7 @@ use tokio::net::UnixStream;
 use super::{Boards, Plugin};
 use crate::commands::serve::Serve;
 use crate::home::variable;
+use crate::service::Parts;
 use crate::session::Session;
 
 const SETTINGS_INCIDENT: &str = "plugin settings";
@@ -102,9 +103,12 @@ async fn serve_over(plugin: Plugin, mut link: Link) -> Result<()> {
     Boards::new(&plugin, &plugin.prepare(bot).await?)?.attach().await?;
     let mut session = Session::new(None, false)?;
     session.home = plugin.home.clone();
-    serve_command(plugin.settings.listen)?
-        .run_with(&session, environment, |parts, store| parts.add_chore(attend(plugin, link, store.clone())))
-        .await
+    let (address, file) = (plugin.settings.listen.map_or_else(free_address, Ok)?, plugin.address_file());
+    std::fs::write(&file, format!("http://{address}")).trying(format_args!("write {}", file.display()))?;
+    let add = |parts: &mut Parts, store: &Store| parts.add_chore(attend(plugin, link, store.clone()));
+    let served = serve_command(address)?.run_with(&session, environment, add).await;
+    let _ = std::fs::remove_file(file);
+    served
 }
 
 /// A `config.yaml` that can't be read says nothing, so it disables nothing.
@@ -121,15 +125,21 @@ fn environment(name: &str) -> Option<String> {
     }
 }
 
-/// Nobody is there to choose another port, so a usual one that is taken gives way to any.
-fn serve_command(listen: Option<SocketAddr>) -> Result<Serve> {
-    let any_port = || TcpListener::bind("127.0.0.1:7700").is_err().then(|| ([127, 0, 0, 1], 0).into());
-    let flag = listen.or_else(any_port).map(|address| format!("--listen={address}"));
-    let command = Serve::augment_args(clap::Command::new("serve").no_binary_name(true));
-    command
-        .try_get_matches_from(flag)
-        .and_then(|given| Serve::from_arg_matches(&given))
-        .trying("start to serve")
+/// Nobody is there to choose another port, so if the usual one is taken, any will do.
+fn free_address() -> Result<SocketAddr> {
+    let listener = TcpListener::bind("127.0.0.1:7700").or_else(|_| TcpListener::bind("127.0.0.1:0"));
+    listener.and_then(|listener| listener.local_addr()).trying("find a free port")
+}
+
+/// It prints no sign-in link, since agents can read the log.
+fn serve_command(address: SocketAddr) -> Result<Serve> {
+    let given = Serve::augment_args(clap::Command::new("serve")).try_get_matches_from([
+        "serve",
+        "--no-link",
+        "--listen",
+        &address.to_string(),
+    ]);
+    given.and_then(|given| Serve::from_arg_matches(&given)).trying("start to serve")
 }
 
 /// Ends when the gateway has gone, or when new settings need another process.

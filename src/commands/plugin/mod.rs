@@ -6,6 +6,7 @@ mod gateway;
 mod install;
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 
 use andon_core::error::Attempt;
 use andon_core::settings::layers::{Layers, merge};
@@ -61,11 +62,15 @@ impl Shim {
                     Boards::new(&plugin, &plugin.open().await?)?.veto(&question::<String>()?).await?;
                 render::print_json(&json!({"refusal": refusal}))
             }
-            Self::Locate => render::print_json(&json!({
-                "url": plugin.open().await?.page().await?,
-                "show_sidebar_menu": plugin.settings.show_sidebar_menu,
-                "show_kanban_button": plugin.settings.show_kanban_button,
-            })),
+            Self::Locate => {
+                let url = plugin.open().await?.page().await?;
+                render::print_json(&json!({
+                    "address": read_text(&plugin.address_file()).ok().or(url.clone()),
+                    "url": url,
+                    "show_sidebar_menu": plugin.settings.show_sidebar_menu,
+                    "show_kanban_button": plugin.settings.show_kanban_button,
+                }))
+            }
             Self::Gateway => gateway::serve(plugin).await,
             Self::Run { words } => plugin.become_command(words).await,
         }
@@ -101,6 +106,11 @@ impl Plugin {
 
     fn is_coordinator(&self) -> bool {
         self.facts.profile == self.settings.coordinator_profile
+    }
+
+    /// Says where the gateway's Andon listens. The page's own URL may be that of a proxy.
+    fn address_file(&self) -> PathBuf {
+        self.home.path.join("gateway-address")
     }
 
     async fn open(&self) -> Result<Store> {

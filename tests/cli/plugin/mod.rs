@@ -13,5 +13,6 @@ macro_rules! offline {
 }
 
 mod commands;
+mod dashboard;
 mod gateway;
 mod site;
