@@ -8,7 +8,7 @@ use andon_core::authority::Credential;
 use andon_core::error::Attempt;
 use andon_core::request::Invite;
 use andon_core::settings::Settings;
-use andon_core::{Result, say};
+use andon_core::{ErrorKind, Result, say};
 use andon_lanes::Lane;
 use andon_store::Store;
 use clap::Args;
@@ -112,7 +112,10 @@ impl Serve {
     async fn follow_settings(self, mut file: SettingsFile, store: Store, incident: String) {
         loop {
             let settings = file.next().await;
-            let applied = async { store.apply_settings(self.complete(settings?)?).await };
+            let applied = async {
+                let settings = self.complete(settings?)?;
+                until_reachable(|| store.apply_settings(settings.clone())).await
+            };
             let trouble = applied.await.err().map(|error| {
                 say!(
                     store.settings().language,
@@ -125,7 +128,9 @@ impl Serve {
                 Some(trouble) => tracing::warn!("{trouble}"),
                 None => tracing::info!("the new settings apply"),
             }
-            if let Err(error) = store.set_incident(incident.clone(), trouble).await {
+            if let Err(error) =
+                until_reachable(|| store.set_incident(incident.clone(), trouble.clone())).await
+            {
                 tracing::warn!("can't record the state of the settings: {error}");
             }
         }
@@ -154,6 +159,19 @@ impl Serve {
             let sign_in = link.map(|link| format!("\n{}", link.sentence())).unwrap_or_default();
             format!("Andon is listening on {url}{sign_in}")
         })
+    }
+}
+
+/// A change that is made while the database is away must not be lost.
+async fn until_reachable<F: Future<Output = Result<()>>>(attempt: impl Fn() -> F) -> Result<()> {
+    loop {
+        match attempt().await {
+            Err(error) if error.kind == ErrorKind::Unavailable => {
+                tracing::warn!("new settings wait for the store: {error}")
+            }
+            result => return result,
+        }
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     }
 }
 
