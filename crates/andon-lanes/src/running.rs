@@ -20,6 +20,8 @@ use crate::{Lane, PAUSE_AFTER_ERROR, gc};
 const CLAIM_WAIT_SECONDS: f64 = 25.0;
 /// How long a lane that is leaving waits for the board.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// How long it waits for a claim that is under way, which a board that is there answers at once.
+const LAST_CLAIM: Duration = Duration::from_secs(4);
 const COLLECT_EVERY: Duration = Duration::from_secs(3600);
 
 /// The two steps by which a lane ends.
@@ -55,7 +57,7 @@ impl Lane {
         // Leaving makes the claim that is waiting return. To drop it might lose a card that it had just taken.
         let leave = async {
             shutdown.drain.cancelled().await;
-            tokio::join!(lane.leave(), sleep(FAREWELL));
+            tokio::join!(lane.leave(), sleep(LAST_CLAIM));
         };
         let result = tokio::select! {
             result = claim_until(&shutdown.drain, current.subscribe(), &mut workers, &halt) => result,
