@@ -67,7 +67,7 @@ class Sidecar:
 
     def run(self) -> bool:
         """Runs Andon until it exits, and says whether it should be running."""
-        line, variables = binary.command("gateway"), binary.environment(binary.facts())
+        line, variables = binary.command("sidecar"), binary.environment(binary.facts())
         variables = {name: value for name, value in variables.items() if name not in NOT_INHERITED}
         ours, theirs = socket.socketpair()
         with ours, ours.makefile("rb") as replies:

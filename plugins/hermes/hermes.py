@@ -89,7 +89,8 @@ def facts() -> Json:
 
 
 def facts_for_doctor() -> Json:
-    profiles = [ROOT, *(folder for folder in ROOT.glob("profiles/[!.]*") if folder.is_dir())]
+    # The root comes last, to win over the stray profiles/default that a multiplexed gateway makes.
+    profiles = [*(folder for folder in ROOT.glob("profiles/[!.]*") if folder.is_dir()), ROOT]
     return {
         "profiles": {name_of(folder): about_plugins(folder, *read_yaml(folder)) for folder in profiles},
         "has_token": bool(token()),

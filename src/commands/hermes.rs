@@ -36,6 +36,6 @@ impl Hermes {
     }
 
     pub fn is_service(&self) -> bool {
-        matches!(self.action, Action::Shim(Shim::Gateway))
+        matches!(self.action, Action::Shim(Shim::Sidecar))
     }
 }

@@ -68,6 +68,10 @@ fn about_hermes(plugin: &Plugin) -> Vec<Finding> {
         Finding::new("profiles_with_plugin", profiles),
         fact("telegram_token", presence(facts.has_token)),
         fact("boards_hold_scope", held),
+        fact(
+            "hermes_workers",
+            "Workers that Hermes starts can't run andon, but nothing hides the store from them.",
+        ),
     ]
 }
 

@@ -64,7 +64,7 @@ impl Install {
         session.show(&json!({"installed": folders}), || {
             lines
                 + "Next: give it your Telegram id, and restart the gateway.\n  \
-                   hermes config set plugins.entries.andon.settings.telegram_owner_id ID\n  \
+                   hermes config set --force plugins.entries.andon.settings.telegram_owner_id ID\n  \
                    hermes gateway restart\n  \
                    hermes andon doctor"
         })

@@ -39,7 +39,8 @@ pub enum Shim {
     /// Say where the page is
     Locate,
     /// Serve beside a gateway, whose socket is standard input
-    Gateway,
+    // Hermes takes any process with "hermes" and "gateway" on its command line for a gateway.
+    Sidecar,
     /// Run a command in the plugin's home
     Run {
         #[arg(last = true)]
@@ -71,7 +72,7 @@ impl Shim {
                     "show_kanban_button": plugin.settings.show_kanban_button,
                 }))
             }
-            Self::Gateway => gateway::serve(plugin).await,
+            Self::Sidecar => gateway::serve(plugin).await,
             Self::Run { words } => plugin.become_command(words).await,
         }
     }

@@ -41,6 +41,7 @@ fn it_takes_over_kanban_empowereds_settings_and_commands_until_it_is_uninstalled
     let id = site.card("shop", "Deploy", Some(ASK));
     site.card("attic", "Tidy", None);
     fs::create_dir(&state).unwrap();
+    fs::create_dir(root.join("profiles/default")).unwrap();
     let its_own =
         "CREATE TABLE board_status (board, status); INSERT INTO board_status VALUES ('attic', 'suspended')";
     rusqlite::Connection::open(state.join("state.db")).unwrap().execute_batch(its_own).unwrap();

@@ -4,7 +4,9 @@ use andon_testkit::Telegram;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::site::{OWNER, Site, TOKEN, files_with, has_ended, heard, hermes_folder, play, wait_to_hear};
+use super::site::{
+    OWNER, Site, TOKEN, files_with, has_ended, heard, hermes_folder, play, said, wait_to_hear,
+};
 use crate::harness::{ASK, assert_has, eventually};
 
 offline!(
@@ -66,6 +68,15 @@ fn a_vague_block_is_sent_back_and_a_reply_to_the_proper_ask_lets_the_worker_fini
     assert!(!heard.lines().any(|line| line.ends_with("1 — A\"")), "{heard}");
     site.andon.wait_for(&id, "done");
 
+    let coordinator = site.coordinator().unwrap();
+    gateway.stop(Signal::KILL);
+    eventually("Andon to stop", || has_ended(coordinator).then_some(()));
+    assert_eq!(site.coordinator(), None);
+
+    // Not even a server of the user's own polls the gateway's bot.
+    let _server = site.andon.with("TELEGRAM_BOT_TOKEN", TOKEN).serve();
+    site.card("default", "Move", Some(&ASK.replace("a region", "a city")));
+    telegram.wait_for(|message| message.text.contains("Pick a city") && !message.buttons.is_empty());
     // Hermes' polls are forms, in which every value is text.
     assert!(
         telegram
@@ -73,10 +84,6 @@ fn a_vague_block_is_sent_back_and_a_reply_to_the_proper_ask_lets_the_worker_fini
             .iter()
             .all(|poll| poll.status == 200 && poll.args["timeout"].is_string())
     );
-    let coordinator = site.coordinator().unwrap();
-    gateway.stop(Signal::KILL);
-    eventually("Andon to stop", || has_ended(coordinator).then_some(()));
-    assert_eq!(site.coordinator(), None);
     assert_eq!(files_with(site.andon.folder().into(), TOKEN), [site.folder("default").join(".env")]);
 }
 
@@ -102,6 +109,8 @@ fn of_two_gateways_only_the_coordinators_runs_andon_and_the_role_can_move() {
 
     // Andon is started again when it dies, and a tap that comes meanwhile waits for it.
     let killed = site.coordinator().unwrap();
+    let gateways = said(&site.hermes(&["gateway", "status"]));
+    assert!(gateways.contains("is running") && !gateways.contains(&format!(" {killed})")), "{gateways}");
     kill_process(Pid::from_raw(killed).unwrap(), Signal::KILL).unwrap();
     first.tap(OWNER, &reminder, "Dublin");
     eventually("the card to be unblocked", || (site.status_in_hermes(&id) == "ready").then_some(()));

@@ -54,6 +54,8 @@ pub struct Profile<'a> {
 pub fn profiles<'a>(root: &Path, program: &'a [OsString]) -> Result<Vec<Profile<'a>>> {
     let entries = fs::read_dir(root.join("profiles")).into_iter().flatten().flatten();
     let named = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    // A multiplexed gateway makes this folder, which is no profile.
+    let named = named.filter(|entry| entry.file_name() != "default");
     let mut folders = Vec::from_iter(named.map(|entry| entry.path()).filter(|path| path.is_dir()));
     if folders.is_empty() && !["config.yaml", ".env", "state.db"].iter().any(|name| root.join(name).exists())
     {

@@ -94,3 +94,23 @@ fn a_fault_is_named_and_leaves_the_coordinator_and_the_guard_as_they_were() {
     assert_eq!(read.coordinator_profile, "ops");
     assert!(read.layers.around("").unwrap().waits.require_structured_ask);
 }
+
+#[test]
+fn the_form_has_every_flat_key_and_its_defaults_are_andons() {
+    let form =
+        include_str!("../../../../../plugins/hermes/plugin.yaml").split_once("config_schema:").unwrap().1;
+    let (mut saved, mut key) = (Table::new(), "");
+    for line in form.lines() {
+        match line.trim().split_once(':') {
+            Some((name, "")) => key = name,
+            Some(("default", value)) => {
+                saved.insert(key.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into()));
+            }
+            _ => {}
+        }
+    }
+    assert!(FLAT.iter().all(|(flat, _)| saved.contains_key(*flat)), "{saved:?}");
+    let read = read(json!({NAME: saved}));
+    assert_eq!(read.fault, None);
+    assert_eq!(format!("{:?}", read.layers.around("")), format!("{:?}", Layers::default().around("")));
+}
