@@ -29,12 +29,20 @@ export class Andon {
 
   as(member, ...args) {
     const env = member ? { ...this.env, ANDON_AGENT: member } : this.env;
-    return JSON.parse(execFileSync(process.env.ANDON_BINARY, ["--json", ...args], { env, cwd: this.home, encoding: "utf8" }));
+    return JSON.parse(execFileSync(process.env.ANDON_BINARY, ["--json", ...args], { env, cwd: this.home, encoding: "utf8", stdio: "pipe" }));
   }
 
   run = (...args) => this.as(null, ...args);
   create = (...args) => this.run("create", ...args).id;
   status = (id) => this.run("show", id).card.status;
+
+  /** Moves all that has happened into the past. No server may be running. */
+  age(minutes) {
+    const columns = { cards: "status_since created_at", asks: "opened_at closed_at", runs: "claimed_at finished_at", events: "at" };
+    const shift = ([table, names]) => `UPDATE ${table} SET ${names.split(" ").map((name) => `${name} = ${name} - ${minutes * 60_000}`)};`;
+    const script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
+    execFileSync("python3", ["-c", script, join(this.home, "andon.db"), Object.entries(columns).map(shift).join("")]);
+  }
 
   /** Has an agent claim the card and block it with the question. */
   asks(id, question, agent = "scout") {

@@ -184,6 +184,12 @@ scenario("filters live in the address, and a long column loads in pages", async 
 scenario("a card is filed, fixed, edited and given a picture", async (andon, page) => {
   await page.keyboard.press("c");
   await page.getByLabel("Title").fill("Paint the door");
+  await page.getByLabel("Waits for").fill("t_000000000000");
+  const redrawn = page.waitForResponse((reply) => reply.request().method() === "GET");
+  await button(page.locator("#new-card"), "Create").click();
+  await redrawn;
+  await told(page, "There is no card t_000000000000");
+  await page.getByLabel("Waits for").clear();
   await button(page.locator("#new-card"), "Create").click();
   await press(page.locator(".fix summary"));
   await press(button(page.locator(".fix"), "pen"));

@@ -70,7 +70,9 @@ export async function busy(language = "en") {
   }
   const on = (board, title, ...rest) => andon.create(title, "--board", board, ...rest);
   const does = (agent, id, result, ...files) => {
+    andon.age(3);
     andon.as(agent, "claim", "--task", id);
+    andon.age(result.length / 2);
     for (const file of files) andon.as(agent, "attach", id, file);
     andon.as(agent, "finish", id, "--done", result);
   };
@@ -83,6 +85,7 @@ export async function busy(language = "en") {
   const need = "Need: Which region should hold the archive?\nWhy: A bucket can't be moved once orders are in it.";
   andon.asks(region, `${need}\nHow to reply: one letter\nOptions:\nA — Frankfurt, beside the database\nB — Dublin, 12% cheaper`);
   on("shop", "Delete the old archive tables", "--to", "dev", "--after", on("shop", "Backfill 2019 to 2026", "--to", "dev", "--after", region));
+  andon.age(9);
   const domain = on("site", "Renew the docs domain", "--to", "pen");
   andon.asks(domain, 'Need: Renew the domain at the registrar.\nWhy: It lapses on Friday.\nHow to reply: send "renewed"', "pen");
   andon.run("done", domain);

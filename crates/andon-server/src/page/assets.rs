@@ -13,7 +13,7 @@ macro_rules! embed {
 const FILES: &[(&str, &str)] = embed!(
     "base.css",
     "views.css",
-    "icons.svg",
+    "down.svg", "icons.svg",
     "lamp.svg",
     "page.js",
     "board.js",

@@ -83,7 +83,7 @@ impl<'a> Frame<'a> {
                 (icon("alert")) (visit.say("page-stale")) " " time {}
             }
             dialog #drawer aria-label=(visit.say("page-card")) {}
-            #toasts aria-live="polite" data-offline=(visit.say("page-unsent")) {}
+            #toasts data-own aria-live="polite" data-offline=(visit.say("page-unsent")) {}
             script type="module" src="assets/page.js" {}
         };
         document(visit.language, &visit.root, &title, body)

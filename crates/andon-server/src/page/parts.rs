@@ -11,7 +11,7 @@ use super::visit::Visit;
 const TINTS: usize = 8;
 
 pub(super) fn icon(name: &str) -> Markup {
-    html! { svg.icon.(name) aria-hidden="true" { use href={ "assets/icons.svg#" (name) } {} } }
+    html! { svg.icon.{ "is-" (name) } aria-hidden="true" { use href={ "assets/icons.svg#" (name) } {} } }
 }
 
 /// An open gate has an icon of its own.

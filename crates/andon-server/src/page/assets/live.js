@@ -2,6 +2,7 @@
 // what makes no event, such as a log line, an age, or a connection that has died without a word.
 
 import { loaded, morph } from "./morph.js";
+import { toast } from "./toast.js";
 
 const SLOW_POLL = 10_000;
 const GIVE_UP = 8_000;
@@ -12,6 +13,8 @@ const SETTLE = 500;
 const stale = /** @type {HTMLElement} */ (document.getElementById("stale"));
 /** @type {WeakMap<Element, number>} */
 const settling = new WeakMap();
+/** Why the server would not draw a part, once the person has been told. @type {WeakMap<Element, string>} */
+const refusals = new WeakMap();
 /** @type {EventSource | undefined} */
 let stream;
 /** @type {Promise<void> | undefined} */
@@ -52,7 +55,12 @@ export async function redraw(part) {
   const asked = address();
   const fresh = await fetchPart(asked, part.id);
   if (asked !== address() || !part.isConnected) return;
-  if (typeof fresh === "string") throw new Error(fresh);
+  if (typeof fresh === "string") {
+    if (refusals.get(part) !== fresh) toast(fresh, "bad");
+    refusals.set(part, fresh);
+    throw new Error(fresh);
+  }
+  refusals.delete(part);
   const waits = () => [...part.querySelectorAll(".ask, .fix")];
   const before = new Map(waits().map((wait) => [wait, wait.getBoundingClientRect().bottom]));
   morph(part, fresh);

@@ -1,5 +1,6 @@
 // Brings a part of the page up to date by changing only what differs, so that focus, scroll,
-// selections and open menus stay. A form that someone has typed in is never changed or removed.
+// selections and open menus stay. A form that someone has typed in is never changed or removed, and
+// nor is an element marked `data-own`, which the script fills.
 
 /** The lazily loaded parts that have their content, which they keep up to date themselves. */
 export const loaded = new WeakSet();
@@ -109,7 +110,7 @@ function updateChildren(old, fresh, known) {
   });
   const staying = new Set(wanted);
   for (const node of Array.from(old.childNodes)) {
-    if (staying.has(node)) continue;
+    if (staying.has(node) || (node instanceof Element && node.hasAttribute("data-own"))) continue;
     if (node instanceof Element && holdsDraft(node)) node.setAttribute("data-gone", "");
     else node.remove();
   }

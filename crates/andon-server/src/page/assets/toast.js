@@ -12,8 +12,8 @@ export const offline = toasts.dataset.offline ?? "";
  */
 export function toast(text, tone) {
   // Whatever is outside an open dialog is covered by it, and is not read aloud.
-  const host = [...document.querySelectorAll("#drawer[open]")].pop() ?? document.querySelector("dialog[open]");
-  if (toasts.parentElement !== (host ?? document.body)) (host ?? document.body).append(toasts);
+  const host = document.querySelector("dialog[open]") ?? document.body;
+  if (toasts.parentElement !== host) host.append(toasts);
   const line = Object.assign(document.createElement("p"), { className: tone, role: tone === "bad" ? "alert" : "status" });
   line.textContent = text.charAt(0).toUpperCase() + text.slice(1);
   line.addEventListener("click", () => getSelection()?.isCollapsed && line.remove());
@@ -22,6 +22,4 @@ export function toast(text, tone) {
   setTimeout(() => line.remove(), tone === "bad" ? 15_000 : 4_000);
 }
 
-// The dialog may be redrawn, or emptied.
-toasts.dataset.own = "";
 document.addEventListener("close", () => document.body.append(toasts), true);

@@ -140,14 +140,16 @@ fn tile(visit: &Visit, tile: &Tile, names_member: bool) -> Markup {
             input type="checkbox" value=(tile.card.id) tabindex="-1"
                 aria-label=(say!(visit.language, "page-select", title = andon_core::text::clip(&tile.card.title, 40)));
             (title_link(&tile.card))
+            @if let Some(condition) = condition { (visit.chip(condition)) }
+            @else if tile.gate { span.chip.calm { (visit.name("condition", ConditionKind::Gate.as_str())) } }
             .meta {
-                @if let Some(condition) = condition { (visit.chip(condition)) }
-                @else if tile.gate { span.chip.calm { (visit.name("condition", ConditionKind::Gate.as_str())) } }
                 @if tile.priority != 0 {
-                    span.priority title=(visit.say("page-priority")) { (if tile.priority > 0 { "↑" } else { "↓" }) (tile.priority.abs()) }
+                    span.priority title=(visit.say("page-priority")) {
+                        (if tile.priority > 0 { "↑" } else { "↓" }) (tile.priority.abs())
+                    }
                 }
-                (visit.board_tag(&tile.board))
                 @if let Some(name) = tile.member.as_ref().filter(|_| names_member) { (member(name)) }
+                @if visit.mixes_boards() { span.project { (visit.board_name(&tile.board)) } }
                 (visit.age(tile.since))
             }
         }

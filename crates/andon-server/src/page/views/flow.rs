@@ -130,7 +130,7 @@ fn rails(flow: &Flow) -> Markup {
             @for (place, step) in flow.steps.iter().enumerate() {
                 @let ((x, y), name) = (at(place), parts::status_picture(step.tile.card.status, step.tile.gate));
                 circle cx=(x) cy=(y) r="10" {}
-                use.icon.(name) href={ "assets/icons.svg#" (name) } x=(x - 8.0) y=(y - 8.0) width="16" height="16" {}
+                use.icon.{ "is-" (name) } href={ "assets/icons.svg#" (name) } x=(x - 8.0) y=(y - 8.0) width="16" height="16" {}
             }
         }
     }

@@ -31,7 +31,8 @@ fn run(visit: &Visit, run: &Run) -> Markup {
         None => ("good", visit.name("status", Status::Running.as_str())),
         Some(outcome) => (tone(outcome), visit.name("outcome", outcome.as_str())),
     };
-    let said = run.error.as_ref().or(run.summary.as_ref()).map(|said| text::clip(&parts::printed(said), 500));
+    let said = run.error.as_ref().or(run.summary.as_ref());
+    let said = said.map(|said| text::clip(&text::one_line(&parts::printed(said)), 400));
     html! {
         li.attempt {
             (member(&run.agent_name))

@@ -43,10 +43,10 @@ pub(in crate::page) async fn view(visit: Visit, Path(id): Path<String>) -> Page 
             }
             @if let Some(result) = &card.result { (section(&visit.say("page-result"), None, markdown::render(result))) }
             (contract(visit, card))
-            (files::section(visit, &detail))
-            (dependencies(visit, &detail))
-            (history::runs(visit, &detail.runs))
             (history::log(visit, card, &log))
+            (history::runs(visit, &detail.runs))
+            (dependencies(visit, &detail))
+            (files::section(visit, &detail))
             (history::comments(visit, &detail))
             (history::events(visit, &detail.events))
         }
