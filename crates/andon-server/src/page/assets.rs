@@ -13,7 +13,8 @@ macro_rules! embed {
 const FILES: &[(&str, &str)] = embed!(
     "base.css",
     "views.css",
-    "down.svg", "icons.svg",
+    "down.svg",
+    "icons.svg",
     "lamp.svg",
     "page.js",
     "board.js",
