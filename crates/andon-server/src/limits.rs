@@ -1,5 +1,5 @@
 //! What all callers together may take of the server. It is a layer, so it holds for every route:
-//! any answer that is an event stream counts as a stream, and any 401 as a failed sign-in.
+//! any answer that is an event stream counts as a stream, and any 401 to a secret as a failed sign-in.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::BuildHasher;
@@ -51,22 +51,28 @@ pub(crate) async fn check(
     next: Next,
 ) -> Response {
     let token = wire::bearer(request.headers()).ok();
-    let is_for_programs =
-        ["/api/", "/mcp", "/metrics"].iter().any(|start| request.uri().path().starts_with(start));
+    let guess = token.clone().or_else(|| browsers_guess(&request));
     let is_suspect = limits.failures().are_too_many(peer.ip());
     let mut response = match limits.screen(token.as_ref().filter(|_| is_suspect)).await {
         Ok(()) => limits.answer(request, next).await,
         Err(refusal) => wire::refuse(refusal),
     };
-    // A program that sends no token guesses nothing.
-    if response.status() == StatusCode::UNAUTHORIZED && (token.is_some() || !is_for_programs) {
-        limits.failures().add(peer.ip(), token);
+    if let Some(guess) = guess.filter(|_| response.status() == StatusCode::UNAUTHORIZED) {
+        limits.failures().add(peer.ip(), &guess);
         if is_suspect {
             *response.status_mut() = StatusCode::TOO_MANY_REQUESTS;
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(FAILURE_WINDOW.as_secs()));
         }
     }
     response
+}
+
+/// A request with no secret in it guesses nothing.
+fn browsers_guess(request: &Request) -> Option<String> {
+    let code = request.uri().query().filter(|_| request.uri().path() == "/sign-in");
+    let cookie =
+        || Some(String::from_utf8_lossy(request.headers().get(header::COOKIE)?.as_bytes()).into_owned());
+    code.map(str::to_owned).or_else(cookie)
 }
 
 impl Limits {
@@ -162,11 +168,11 @@ impl Failures {
         self.by_address.get(&address).map_or(is_full, |guesses| guesses.len() >= MOST_FAILURES)
     }
 
-    /// The same token again is no new guess. It is more likely a program whose token was revoked.
-    fn add(&mut self, address: IpAddr, token: Option<String>) {
+    /// The same secret again is no new guess. It is more likely a program whose token was revoked.
+    fn add(&mut self, address: IpAddr, guess: &str) {
         if !self.are_too_many(address) {
             let guesses = self.by_address.entry(address).or_default();
-            guesses.insert(token.map_or(guesses.len() as u64, |token| guesses.hasher().hash_one(token)));
+            guesses.insert(guesses.hasher().hash_one(guess));
         }
     }
 }

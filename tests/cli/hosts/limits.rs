@@ -56,6 +56,15 @@ fn a_flood_of_wrong_tokens_is_turned_away_and_locks_nobody_out() {
 }
 
 #[test]
+fn wrong_sign_in_links_count_toward_the_same_limit_and_visits_do_not() {
+    let (andon, http) = (Andon::new(""), http());
+    let server = andon.serve();
+    let visit = |path: String| http.get(format!("{}{path}", server.url)).send().unwrap().status();
+    assert!((0..30).all(|page| visit(format!("/cards/{page}")) == 401));
+    assert!((0..50).any(|guess| visit(format!("/sign-in?code={guess}")) == 429));
+}
+
+#[test]
 fn large_bodies_share_a_fixed_memory_and_a_strangers_is_not_read() {
     let andon = Andon::new("");
     let (server, token) = (andon.serve(), andon.token("sponsor"));
