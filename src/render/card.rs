@@ -105,7 +105,7 @@ fn fields(card: &Card) -> String {
     Vec::from_iter(filled).join("\n")
 }
 
-fn pending(actions: &[Action]) -> String {
+pub fn pending(actions: &[Action]) -> String {
     let describe = |action: &Action| match &action.error {
         Some(error) => format!("{} (tried {} times: {error})", action.deed, action.tries),
         None => action.deed.to_string(),

@@ -11,6 +11,12 @@ use super::{age, card, indent, local, or_dash};
 pub fn explanation(explanation: &Explanation) -> String {
     let Explanation { card, stuck, conditions, run, ask, coordinator } = explanation;
     let verdict = match run {
+        Some(run) if card.mirror.is_some() => format!(
+            "Running in Hermes for {}: {} has it, with a claim until {}.",
+            age(run.claimed_at),
+            run.agent_name,
+            local(run.lease_until)
+        ),
         Some(run) => format!(
             "Running for {}: {} has run {}, leased to {}.",
             age(run.claimed_at),
@@ -35,6 +41,9 @@ pub fn explanation(explanation: &Explanation) -> String {
             None => format!("{head}\n{}", indent(&reason(condition), 2)),
         }
     }));
+    // A card that runs or is done has no conditions, but may have a comment on its way.
+    let pending = card.mirror.as_ref().filter(|mirror| conditions.is_empty() && !mirror.pending.is_empty());
+    parts.extend(pending.map(|mirror| format!("Pending for Hermes: {}", card::pending(&mirror.pending))));
     if !coordinator.present
         && card.status.is_open()
         && conditions.iter().all(|condition| condition.kind != ConditionKind::NoCoordinator)

@@ -101,7 +101,8 @@ impl Board {
         let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
         let database = if path.is_file() && !is_json { Database::open(path)? } else { None };
         let (entries, details, source) = match database {
-            Some(database) => {
+            Some(mut database) => {
+                database.freeze()?;
                 let (details, attachments) = surroundings(path)?;
                 (database.entries()?, details, Source::Database(database, attachments))
             }
@@ -115,6 +116,17 @@ impl Board {
             }
         };
         Ok(Self { path: path.to_owned(), details, source, order: order::parents_first(&entries)?, entries })
+    }
+
+    /// Ends the snapshot, so that Hermes' changes can be seen. The connection stays open.
+    pub(crate) fn thaw(&mut self) -> Result<()> {
+        if let Source::Database(database, _) = &mut self.source { database.thaw() } else { Ok(()) }
+    }
+
+    /// A card that has one of these statuses in the source.
+    pub(crate) fn any_with_status(&self, statuses: &[&str]) -> Result<Option<String>> {
+        let Source::Database(database, _) = &self.source else { return Ok(None) };
+        statuses.iter().find_map(|status| database.any_with_status(status).transpose()).transpose()
     }
 
     pub fn card_count(&self) -> usize {

@@ -11,42 +11,62 @@ use std::time::Duration;
 use andon_core::{Error, Result, Time};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use crate::checkpoints::{Checkpoints, Pause};
 use crate::order::Entry;
 use crate::row::{Row, Task};
 
+/// For as long as this is open, no other program takes itself for the last and deletes the log.
 pub(crate) struct Database {
     connection: Connection,
     tables: HashSet<String>,
+    checkpoints: Checkpoints,
+    /// Held for as long as the database is frozen.
+    pause: Pause,
 }
 
 impl Database {
     /// Nothing if the file is not an SQLite database at all.
     pub fn open(path: &Path) -> Result<Option<Self>> {
-        let database = match Self::begin(path) {
+        let (connection, tables) = match connect(path) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::NotADatabase) => return Ok(None),
             other => other.map_err(explain)?,
         };
-        if database.tables.contains("tasks") {
-            return Ok(Some(database));
+        if tables.contains("tasks") {
+            return Ok(Some(Self { connection, tables, checkpoints: Checkpoints::of(path)?, pause: None }));
         }
         Err(Error::invalid("it is not a Hermes board: it has no table called tasks")
             .hint("Name a Hermes home, such as ~/.hermes, or the kanban.db in one."))
     }
 
-    /// For as long as this is open, no other program takes itself for the last and deletes the log.
     pub fn live(path: &Path) -> Result<Self> {
         let database = Self::open(path)?.ok_or_else(|| Error::damaged("it is not an SQLite database"))?;
-        if !database.tables.contains("kanban_notify_subs") {
-            return Err(Error::unavailable("Hermes has not finished making its tables"));
+        match database.tables.contains("kanban_notify_subs") {
+            true => Ok(database),
+            false => Err(Error::unavailable("Hermes has not finished making its tables")),
         }
-        database.connection.execute_batch("COMMIT").map_err(explain)?;
-        Ok(database)
     }
 
+    /// Makes every query from now on see the same snapshot.
+    pub fn freeze(&mut self) -> Result<()> {
+        self.pause = self.checkpoints.pause()?;
+        self.connection.execute_batch("BEGIN").map_err(explain)
+    }
+
+    pub fn thaw(&mut self) -> Result<()> {
+        self.connection.execute_batch("COMMIT").map_err(explain)?;
+        self.pause = None;
+        Ok(())
+    }
+
+    /// Every read goes through here.
     pub fn snapshot<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let _until_dropped = self.connection.unchecked_transaction().map_err(explain)?;
+        if !self.connection.is_autocommit() {
+            return read(self);
+        }
+        let _pause = self.checkpoints.pause()?;
+        let _transaction = self.connection.unchecked_transaction().map_err(explain)?;
         read(self)
     }
 
@@ -79,13 +99,11 @@ impl Database {
     }
 
     pub fn each_status(&self, mut take: impl FnMut(&str, &str)) -> Result<()> {
-        let mut statement =
-            self.connection.prepare_cached("SELECT id, status FROM tasks").map_err(explain)?;
-        let rows = statement.query_map((), |row| {
+        let read = |row: &rusqlite::Row| {
             take(row.get_ref(0)?.as_str().unwrap_or_default(), row.get_ref(1)?.as_str().unwrap_or_default());
             Ok(())
-        });
-        rows.and_then(Iterator::collect).map_err(explain)
+        };
+        self.rows("SELECT id, status FROM tasks", (), read).map(drop)
     }
 
     /// The entries of these cards, and the ids of those that are gone.
@@ -107,23 +125,7 @@ impl Database {
     }
 
     fn number(&self, sql: &str, params: impl Params) -> Result<i64> {
-        self.connection
-            .prepare_cached(sql)
-            .and_then(|mut it| it.query_row(params, |row| row.get(0)))
-            .map_err(explain)
-    }
-
-    /// The transaction lasts as long as the connection, so every query sees the same snapshot.
-    fn begin(path: &Path) -> rusqlite::Result<Self> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(Duration::from_secs(30))?;
-        connection.execute_batch("BEGIN")?;
-        let tables = connection
-            .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?
-            .query_map((), |row| row.get(0))?
-            .collect::<rusqlite::Result<_>>()?;
-        Ok(Self { connection, tables })
+        Ok(self.rows(sql, params, |row| row.get(0))?.pop().unwrap_or(0))
     }
 
     pub fn entries(&self) -> Result<Vec<Entry>> {
@@ -166,14 +168,37 @@ impl Database {
     }
 
     fn query<T>(&self, sql: &str, params: impl Params, mut take: impl FnMut(Row) -> T) -> Result<Vec<T>> {
-        let mut statement = self.connection.prepare_cached(sql).map_err(explain)?;
-        let rows = statement.query_map(params, |row| by_name(row).map(&mut take));
-        rows.and_then(Iterator::collect).map_err(explain)
+        self.rows(sql, params, |row| by_name(row).map(&mut take))
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        self.snapshot(|_| {
+            let mut statement = self.connection.prepare_cached(sql).map_err(explain)?;
+            statement.query_map(params, read).and_then(Iterator::collect).map_err(explain)
+        })
     }
 }
 
+fn connect(path: &Path) -> rusqlite::Result<(Connection, HashSet<String>)> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    connection.set_prepared_statement_cache_capacity(32);
+    let tables = connection
+        .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?
+        .query_map((), |row| row.get(0))?
+        .collect::<rusqlite::Result<_>>()?;
+    Ok((connection, tables))
+}
+
 fn by_name(row: &rusqlite::Row) -> rusqlite::Result<Row> {
-    let (statement, mut named) = (row.as_ref(), Row::default());
+    let statement = row.as_ref();
+    let mut named = Row(Map::with_capacity(statement.column_count()));
     for index in 0..statement.column_count() {
         let value: Value = match row.get_ref(index)? {
             ValueRef::Null => continue,

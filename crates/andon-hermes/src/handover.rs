@@ -12,7 +12,6 @@ use andon_core::settings::Settings;
 use andon_core::{Error, Result};
 
 use crate::board::{self, Board};
-use crate::database::Database;
 use crate::dispatcher::Hold;
 use crate::python::Python;
 use crate::row::Task;
@@ -51,10 +50,11 @@ pub(crate) async fn begin(
 ) -> Result<()> {
     let mut holds = Vec::new();
     for board in attached {
-        let path = &boards[board.place].path;
+        let source = &mut boards[board.place];
+        source.thaw()?;
         board.python(settings).probe().await?;
-        holds.push(hold(path).await?);
-        if let Some(id) = any_card(path, &["running"])? {
+        holds.push(hold(&source.path).await?);
+        if let Some(id) = source.any_with_status(&["running"])? {
             return Err(Error::conflict(format!("Hermes is still running {id}")).hint(format!(
                 "Nothing was imported. Run `andon board-status {} suspended`, let the running cards finish, and import again.",
                 board.slug
@@ -67,7 +67,7 @@ pub(crate) async fn begin(
         board.step(client, TakeOver::Begin, false).await?;
         board.python(settings).hand_over(&path).await.map_err(|error| error.hint("Then import again."))?;
         boards[board.place] = Board::open(&path)?;
-        if let Some(id) = any_card(&path, &CAN_START)? {
+        if let Some(id) = boards[board.place].any_with_status(&CAN_START)? {
             return Err(
                 Error::conflict(format!("{id} came or moved in Hermes meanwhile")).hint("Import again.")
             );
@@ -96,11 +96,6 @@ async fn hold(database: &Path) -> Result<Hold> {
     }
     Err(Error::unavailable("Hermes' dispatcher did not let go of the board")
         .hint("Stop its gateway, and import again."))
-}
-
-fn any_card(path: &Path, statuses: &[&str]) -> Result<Option<String>> {
-    let database = Database::live(path)?;
-    statuses.iter().find_map(|status| database.any_with_status(status).transpose()).transpose()
 }
 
 /// Makes a task that was put aside for an import read as it stood before.

@@ -15,11 +15,8 @@ use serde::Serialize;
 
 use crate::board::{Board, Reading, slug_here};
 use crate::handover::{self, Attached};
+use crate::pace::{BATCH_BYTES, Pace};
 
-/// Other writers wait for a batch. Larger ones are also slower: after each statement, SQLite walks
-/// its record of every page that the request has changed so far.
-pub(crate) const BATCH_CARDS: usize = 100;
-pub(crate) const BATCH_BYTES: usize = 4 << 20;
 /// The size of a card that just fits into a request after an almost full batch.
 const CARD_BYTES: usize = limits::UPLOAD - BATCH_BYTES - limits::REQUEST;
 
@@ -100,6 +97,7 @@ pub async fn import(
         pass,
         done: 0,
         total: 0,
+        pace: Pace::new(),
         seen: HashMap::new(),
     };
     let mut checking = pass(Pass::Checking);
@@ -126,6 +124,7 @@ struct Sender<'a> {
     pass: Pass,
     done: usize,
     total: usize,
+    pace: Pace,
     /// The time of creation and the title of each id so far.
     seen: HashMap<String, (Time, String)>,
 }
@@ -168,7 +167,8 @@ impl Sender<'_> {
             taken_over: attached.is_some(),
             ..Default::default()
         };
-        let mut readings = board.cards().peekable();
+        let (client, mut readings) = (self.client, board.cards().peekable());
+        let mut cards = self.batch(&mut readings, &mut summary)?;
         // An empty board is sent too, so that it is made.
         loop {
             let request = Import {
@@ -176,13 +176,19 @@ impl Sender<'_> {
                 create_board: self.options.board.is_none(),
                 check: self.pass == Pass::Checking,
                 take_over: attached.map(|_| TakeOver::Cards),
-                cards: self.batch(&mut readings, &mut summary)?,
+                cards,
             };
-            summary.report.absorb(self.client.call(request).await?);
-            (self.show)(Progress { pass: self.pass, done: self.done, total: self.total });
-            if readings.peek().is_none() {
+            let (done, is_last) = (self.done, readings.peek().is_none());
+            // The next batch is read while the store takes this one.
+            let (report, next) =
+                tokio::join!(biased; client.call(request), async { self.batch(&mut readings, &mut summary) });
+            summary.report.absorb(report?);
+            (self.show)(Progress { pass: self.pass, done, total: self.total });
+            if is_last {
                 return Ok(summary);
             }
+            self.pace.after_batch();
+            cards = next?;
         }
     }
 
@@ -192,7 +198,7 @@ impl Sender<'_> {
         summary: &mut Summary,
     ) -> Result<Vec<ImportedCard>> {
         let (mut cards, mut bytes) = (Vec::new(), 0);
-        for reading in readings.take(BATCH_CARDS) {
+        for reading in readings.take(self.pace.cards) {
             let Reading { name, card, mut notes } = reading?;
             self.done += 1;
             let size = card.as_ref().map_or(0, size_in_json);

@@ -7,6 +7,7 @@
 mod attachments;
 mod board;
 mod card;
+mod checkpoints;
 mod cli_board;
 mod database;
 mod dispatcher;
@@ -16,6 +17,7 @@ mod history;
 mod importer;
 mod mirror;
 mod order;
+mod pace;
 pub mod plugin;
 mod python;
 mod row;

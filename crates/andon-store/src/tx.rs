@@ -225,8 +225,11 @@ impl<'a> Tx<'a> {
 }
 
 pub(crate) fn index_words(db: &Db, card: &str, title: &str, body: Option<&str>) -> Result<()> {
-    let words = text::search_words(&format!("{title} {}", body.unwrap_or_default()));
-    db.defer(db.dialect().index_words, params![card, words.join(" ")])
+    db.defer(db.dialect().index_words, params![card, words(title, body)])
+}
+
+pub(crate) fn words(title: &str, body: Option<&str>) -> String {
+    text::search_words(&format!("{title} {}", body.unwrap_or_default())).join(" ")
 }
 
 fn no_card(id: &str) -> Error {

@@ -161,3 +161,20 @@ fn a_thousand_cards_written_while_attached_are_all_kept() {
     eventually("the copy to be whole", || (andon.json(&["status"])["open"]["ready"] == 1001).then_some(()));
     assert_eq!(handles(), [false]);
 }
+
+#[test]
+fn no_checkpoint_of_hermes_is_cut_short_by_a_read() {
+    let (andon, hermes) = (Andon::new(""), Hermes::empty());
+    hermes.eval("new('First')");
+    let is_put_off =
+        || hermes.eval("new('Next'), conn.execute('PRAGMA wal_checkpoint').fetchone()[0]")[1] == 1;
+    // A server that never answers keeps an import in the middle of its read.
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", server.local_addr().unwrap());
+    let mut import = andon.with("ANDON_URL", &url).spawn(&["import", &hermes.home]);
+    server.set_nonblocking(true).unwrap();
+    let _call = eventually("the import's call", || server.accept().ok());
+    assert!(is_put_off());
+    import.stop(rustix::process::Signal::KILL);
+    assert!(!is_put_off());
+}

@@ -16,7 +16,7 @@ fn a_second_question_on_one_card_is_answered_out_of_triage(board: fn(&str) -> An
     let andon = hermes.attached_to(&board(""));
 
     // With no coordinator, the answer is kept and shown.
-    andon.ok(&["answer", &id, "B"]);
+    assert_has(&andon.ok(&["answer", &id, "B"]), "has yet to reach Hermes");
     assert_eq!(andon.conditions(&id)[0], "pending");
     assert_has(&andon.ok(&["status"]), "Pending for Hermes: Rent a bucket");
     assert_has(&andon.ok(&["show", &id]), "pending    answer");

@@ -14,8 +14,8 @@ use andon_store::{MirrorSync, Store, Term};
 
 use super::card;
 use crate::database::Database;
-use crate::importer::{BATCH_BYTES, BATCH_CARDS};
 use crate::order::{self, Entry};
+use crate::pace::{BATCH_BYTES, Pace};
 
 const COMPARE_EVERY: Duration = Duration::from_secs(2);
 /// The rest after a comparison, as a multiple of the time that it took.
@@ -57,15 +57,26 @@ impl Reader {
 
     /// Makes the next reading a full comparison.
     pub fn look_closely(&mut self) {
-        (self.compared_version, self.compare_at) = (None, Instant::now());
+        self.compared_version = None;
     }
 
     pub async fn catch_up(&mut self, store: &Store, term: Term) -> Result<()> {
         let version = Some(self.database.version()?);
-        let compares = self.compared_version != version && Instant::now() >= self.compare_at;
-        if self.read_version == version && !compares {
-            return Ok(());
+        // A comparison is slow, so news goes first, unless the copy may still lack its parents.
+        if self.read_version != version && self.compared_version.is_some() {
+            self.read(store, term, false).await?;
+            self.read_version = version;
         }
+        if self.compared_version.is_none()
+            || (self.compared_version != version && Instant::now() >= self.compare_at)
+        {
+            self.read(store, term, true).await?;
+            (self.read_version, self.compared_version) = (version, version);
+        }
+        Ok(())
+    }
+
+    async fn read(&mut self, store: &Store, term: Term, compares: bool) -> Result<()> {
         let newest = self.database.newest_event()?;
         let from = match self.read_to {
             None => self.mark(store, term, Vec::new(), newest).await.map(|()| newest)?,
@@ -78,19 +89,33 @@ impl Reader {
         let (entries, gone) = self.database.snapshot(|database| database.entries_of(changed))?;
         let mut in_order =
             order::parents_first(&entries)?.into_iter().map(|place| &entries[place]).peekable();
-        while in_order.peek().is_some() {
-            let sync = self.batch(&mut in_order, from, &missing)?;
-            store.mirror_cards(term, self.slugs.0.clone(), sync).await?;
+        let (mut sending, mut pace) = (None, Pace::new());
+        while sending.is_some() || in_order.peek().is_some() {
+            let (slug, sync) = (self.slugs.0.clone(), sending.take());
+            let send = async {
+                match sync {
+                    Some(sync) => store.mirror_cards(term, slug, sync).await,
+                    None => Ok(()),
+                }
+            };
+            // The next batch is read while the store takes this one.
+            let read = async {
+                in_order
+                    .peek()
+                    .is_some()
+                    .then(|| self.batch(in_order.by_ref().take(pace.cards), from, &missing))
+                    .transpose()
+            };
+            let (sent, next) = tokio::join!(biased; send, read);
+            sending = sent.and(next)?;
+            pace.after_batch();
         }
-        self.mark(store, term, gone, newest).await?;
-        self.read_version = version;
-        self.compared_version = if compares { version } else { self.compared_version };
-        Ok(())
+        self.mark(store, term, gone, newest).await
     }
 
     /// Removes the cards that are gone, and records how far the events have been read.
     async fn mark(&mut self, store: &Store, term: Term, gone: Vec<String>, read_to: i64) -> Result<()> {
-        for gone in gone.chunks(BATCH_CARDS) {
+        for gone in gone.chunks(Pace::new().cards) {
             gone.iter().for_each(|id| drop(self.unreadable.remove(id)));
             let sync = MirrorSync { gone: gone.to_vec(), ..MirrorSync::default() };
             store.mirror_cards(term, self.slugs.0.clone(), sync).await?;
@@ -129,7 +154,7 @@ impl Reader {
     ) -> Result<MirrorSync> {
         self.database.snapshot(|database| {
             let (mut sync, mut bytes) = (MirrorSync::default(), 0);
-            for entry in entries.take(BATCH_CARDS) {
+            for entry in entries {
                 let task = database.task(entry)?;
                 let mut new_events =
                     task.events.iter().filter(|row| row.number("id").is_ok_and(|id| id > Some(from)));

@@ -72,6 +72,10 @@ pub(crate) struct Dialect {
     pub check_integrity: &'static str,
     /// Indexes the card with the id `$1` under the space-separated words in `$2`.
     pub index_words: &'static str,
+    /// The same for new cards, from the JSON object in `$1` that gives the words of each id.
+    pub index_new: &'static str,
+    /// Readies the connection for a long run of inserts.
+    pub make_room: Option<&'static str>,
     /// Selects the `seq` of each card that matches the expression in `?`.
     pub search: &'static str,
     /// An expression for cards with a word that starts with each of the given ones.

@@ -36,6 +36,10 @@ const DIALECT: Dialect = Dialect {
     index_words:
         "INSERT INTO search SELECT seq, array_to_tsvector(string_to_array($2, ' ')) FROM cards WHERE id = $1
                   ON CONFLICT (rowid) DO UPDATE SET words = excluded.words",
+    index_new: "INSERT INTO search
+                SELECT (SELECT seq FROM cards WHERE id = key), array_to_tsvector(string_to_array(value, ' '))
+                FROM json_each_text(CAST(CAST($1 AS TEXT) AS json))",
+    make_room: None,
     search: "SELECT rowid FROM search WHERE words @@ ?::text::tsquery",
     search_expression: |words| words.iter().map(|word| format!("'{word}':*")).collect::<Vec<_>>().join(" & "),
 };

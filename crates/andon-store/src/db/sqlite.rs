@@ -37,6 +37,10 @@ const DIALECT: Dialect = Dialect {
                   INSERT INTO sqlite_sequence VALUES ('{table}', {last})",
     check_integrity: "PRAGMA quick_check",
     index_words: "INSERT OR REPLACE INTO search (rowid, words) VALUES ((SELECT seq FROM cards WHERE id = $1), $2)",
+    index_new: "INSERT INTO search (rowid, words)
+                SELECT (SELECT seq FROM cards WHERE cards.id = given.key), given.value FROM json_each($1) AS given",
+    // Random ids touch pages all over each index, and the default cache holds too few of them.
+    make_room: Some("PRAGMA cache_size = -32000"),
     search: "SELECT rowid FROM search WHERE search MATCH ?",
     search_expression: |words| words.iter().map(|word| format!("\"{word}\"*")).collect::<Vec<_>>().join(" "),
 };

@@ -134,7 +134,12 @@ fn resume(tx: &Tx, caller: &Caller, card: &mut Stored<Card>, ask: &Ask, answer: 
         EventKind::Answered,
         json!({"revision": ask.revision, "answer": answer, "to": card.status}),
     )?;
-    Ok(say!(tx.settings.language, "answer-applied", answer = text::clip(&text::one_line(&answer), 300)))
+    let language = tx.settings.language;
+    let applied = say!(language, "answer-applied", answer = text::clip(&text::one_line(&answer), 300));
+    if card.mirror.is_some() && !crate::leader::coordinator(tx)?.present {
+        return Ok(format!("{applied}\n{} → andon serve", say!(language, "why-pending", deed = "answer")));
+    }
+    Ok(applied)
 }
 
 /// Stores the answer on the open ask, and on the card's thread.

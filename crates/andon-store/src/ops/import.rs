@@ -21,8 +21,11 @@ use serde_json::json;
 use super::{attachments, boards, links, mirror, roster};
 use crate::attention::watches;
 use crate::db::Stored;
-use crate::tx::Tx;
+use crate::tx::{Tx, words};
 use crate::{flow, secret};
+
+/// A batch of this size is likely to be followed by more.
+const MANY_CARDS: usize = 100;
 
 /// What a card looked like at its source when it was last imported.
 #[derive(Clone)]
@@ -157,8 +160,15 @@ fn was_deleted(tx: &Tx, id: &str) -> Result<bool> {
     Ok(tx.value::<i64>(sql, params![id])?.is_some())
 }
 
+/// SQLite writes its search index out after each statement, so one statement takes a whole batch.
 pub(super) fn index_all(tx: &Tx, cards: &[Card]) -> Result<()> {
-    cards.iter().try_for_each(|card| tx.index(card))
+    if cards.len() >= MANY_CARDS {
+        tx.dialect().make_room.map(|sql| tx.batch(sql)).transpose()?;
+    } else if cards.is_empty() {
+        return Ok(());
+    }
+    let words = cards.iter().map(|card| (card.id.clone(), words(&card.title, card.body.as_deref())));
+    tx.defer(tx.dialect().index_new, params![serde_json::Value::from_iter(words)])
 }
 
 fn replace_mirror(
@@ -352,7 +362,9 @@ fn take_over(
     if links.are_complete && card.status == Status::Todo {
         flow::settle(tx, card)?;
     }
-    watches::arm(tx, card)?;
+    if is_repeat || card.status.is_open() {
+        watches::arm(tx, card)?;
+    }
     if is_repeat {
         flow::settle_children(tx, card)?;
     }
@@ -370,7 +382,8 @@ pub(super) fn carry_history(tx: &Tx, card: &Card, source: &mut ImportedCard, kno
     let had = known.events.iter().map(|event| (event.kind.clone(), event.at));
     for event in missing(take(&mut source.events), had, |event| (event.kind.clone(), event.at)) {
         let (board, card_id) = (card.board_slug.clone(), Some(card.id.clone()));
-        tx.append(&Event {
+        tx.announce();
+        tx.insert_next(&Event {
             id: 0,
             board,
             card_id,
@@ -417,7 +430,7 @@ fn add_comments(tx: &Tx, card: &Card, comments: Vec<ImportedComment>, had: &[Com
             body,
             created_at: at,
         };
-        tx.insert_numbered(&comment, Vec::new())?;
+        tx.insert_next(&comment)?;
     }
     Ok(())
 }
@@ -434,7 +447,7 @@ fn add_runs(tx: &Tx, card: &Card, runs: Vec<Run>, had: Vec<Run>) -> Result<()> {
                 *stored = Run { id: stored.id, ..run };
                 tx.update(&mut stored)?;
             }
-            None => drop(tx.insert_numbered(&run, Vec::new())?),
+            None => tx.insert_next(&run)?,
         }
     }
     Ok(())
