@@ -41,6 +41,7 @@ fn attach_alone_says_why_each_card_is_stuck(board: fn(&str) -> Andon) {
         &format!("hermes kanban --board default reclaim {}", hermes.id("running")),
     );
     assert_eq!(column(&andon.show(&hermes.id("done"))["attachments"], "filename"), ["draft.md"]);
+    assert_eq!(column(&andon.json(&["list", "-q", "sweep"]), "id"), [ready.as_str()]);
     assert_eq!(andon.show(&hermes.id("wordy"))["card"]["board_slug"], "hermes-shop");
 
     // A repeat changes nothing, and a gateway is known by the lock that it keeps.

@@ -29,6 +29,12 @@ fn an_import_takes_the_board_from_hermes(board: fn(&str) -> Andon) {
     };
     let before = standing();
     andon.ok(&["board-status", "hermes-default", "suspended"]);
+    // One that is cut short, with some cards put aside and some not, gives Andon none of them.
+    hermes.eval("conn.execute(\"CREATE TRIGGER jam BEFORE UPDATE ON tasks WHEN old.status = 'blocked' BEGIN SELECT RAISE(ABORT, 'jammed'); END\").rowcount");
+    assert_has(&andon.refused(&["import", &hermes.home]), "jammed");
+    assert_has(&andon.ok(&["explain", &asking]), "→ andon import");
+    assert_has(&andon.refused(&["claim", "--agent", "default", "--task", &ready]), "Hermes' card");
+    hermes.eval("conn.execute('DROP TRIGGER jam').rowcount");
     assert_has(&andon.ok(&["import", &hermes.home]), "Hermes has put its cards aside");
     assert_eq!(standing(), before);
     assert_eq!(andon.show(&asking)["asks"].as_array().unwrap().len(), 1);

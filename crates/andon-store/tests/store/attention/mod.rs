@@ -2,6 +2,7 @@
 
 mod alerts;
 mod ladder;
+mod mirror;
 mod month;
 mod outbox;
 mod replies;
