@@ -5,9 +5,11 @@ Hermes has no "only if still on this block", so each action looks just before an
 """
 
 import contextlib
+import fcntl
 import importlib
 import json
 import os
+import struct
 import sys
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ Json = dict[str, Any]
 
 # Later releases split the one module into several.
 MODULES = ("kanban_db_connect", "kanban_db_dispatch", "kanban_db")
+CHECKPOINT_LOCK = 121
 
 
 def hermes(name: str) -> Any:
@@ -132,10 +135,22 @@ def hand_over(conn: Any, job: Json) -> None:
                 hermes(step)(conn, task["id"])
 
 
+def put_off_checkpoints(database: str) -> None:
+    """Until this process ends. Connecting reads the whole board; `checkpoints.rs` says why that matters."""
+    with contextlib.suppress(FileNotFoundError):
+        index = os.open(os.path.realpath(database) + "-shm", os.O_RDONLY)
+        # An ordinary lock ends as soon as SQLite closes the same file, which is after the longest read.
+        if lasting := getattr(fcntl, "F_OFD_SETLKW", None) if sys.platform == "linux" else None:
+            fcntl.fcntl(index, lasting, struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, CHECKPOINT_LOCK, 1, 0))
+        else:
+            fcntl.lockf(index, fcntl.LOCK_SH, 1, CHECKPOINT_LOCK)
+
+
 def run(job: Json) -> Any:
     connect = hermes("connect")
     if job["do"] == "probe":
         return None
+    put_off_checkpoints(job["database"])
     with contextlib.closing(connect(Path(job["database"]))) as conn:
         return {"act": act, "tend": tend, "hand_over": hand_over}[job["do"]](conn, job)
 
