@@ -6,6 +6,8 @@ mod commands;
 mod help;
 mod home;
 mod machine;
+#[cfg(test)]
+mod reference;
 mod render;
 mod service;
 mod session;
