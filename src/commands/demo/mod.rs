@@ -46,7 +46,7 @@ impl Demo {
 
 async fn play(stage: &mut Stage) -> Result<()> {
     let link = stage.link().await?;
-    story::opening(&link)?;
+    story::opening(&link, &stage.home.path)?;
     let client = &stage.client;
     let after = client.call(ListEvents::default()).await?.next;
     let last = file_cards(client).await?;
@@ -133,12 +133,15 @@ impl Telling<'_> {
         Ok(())
     }
 
-    /// The Markdown that the gate's parents made, so that nobody approves it unread.
+    /// What the gate's parents made, so that nobody approves it unread.
     async fn writing_before(&self, gate: &str) -> Result<String> {
         let mut text = String::new();
         for parent in self.client.call(ShowCard { id: gate.to_owned() }).await?.depends_on {
             let files = self.client.call(ListAttachments { id: parent.id }).await?.attachments;
-            if let Some(file) = files.iter().rfind(|file| file.filename.ends_with(".md")) {
+            let Some(file) = files.last() else { continue };
+            if !file.filename.ends_with(".md") {
+                text += &format!("{} is in the page.\n", file.filename);
+            } else {
                 let fetched = self.client.call(GetAttachment { attachment_id: file.id }).await?;
                 text += &String::from_utf8_lossy(&fetched.content_base64.0);
             }

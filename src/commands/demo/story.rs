@@ -1,5 +1,7 @@
 //! What the demo says about each thing that happens.
 
+use std::path::Path;
+
 use andon_core::ask::Ask;
 use andon_core::card::Card;
 use andon_core::history::{Event, EventKind};
@@ -14,13 +16,15 @@ const BAD: Style = Style::new().red();
 const CALL: Style = Style::new().yellow().bold();
 const QUIET: Style = Style::new().dim();
 
-pub fn opening(link: &str) -> Result<()> {
+pub fn opening(link: &str, home: &Path) -> Result<()> {
+    let home = text::shell_word(&home.to_string_lossy());
     render::print_styled(&[
         (Style::new().bold(), "Andon's demo.".into()),
         (Style::new(), " Five scripted agents write a blog post, and you decide four\n".into()),
-        (Style::new(), "things. Answer here, or in the page:\n\n  ".into()),
+        (Style::new(), "things. Answer here, or in the page:\n\n".into()),
         (Style::new().cyan().underlined(), link.into()),
-        (QUIET, "\n\nCtrl-C ends it at any time, and nothing is left behind.\n\n".into()),
+        (QUIET, format!("\n\nIn another terminal: ANDON_HOME={home} andon status")),
+        (QUIET, "\nCtrl-C ends it at any time, and nothing is left behind.\n\n".into()),
     ])
 }
 
