@@ -42,7 +42,8 @@ fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [Stri
 fn settings() -> String {
     let mut page =
         "# Settings reference\n\nEvery key of `andon.toml`. [Settings](../settings.md) shows how the \
-        file is written. A key with 🔒 can't be changed in the page.\n"
+        file is written: text goes in quotes, and a list in brackets, as in `[\"30m\", \"2h\"]`. A key \
+        with 🔒 can't be changed in the page.\n"
             .to_owned();
     let heading =
         |key: &keys::Key| key.path.split_once('.').map_or("General".into(), |(first, _)| code(first));
