@@ -4,6 +4,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use andon_core::{Error, Result};
 use tokio::sync::oneshot;
@@ -13,6 +14,9 @@ use crate::pool::Pool;
 use crate::tx::{Effects, Tx};
 
 const LARGEST_BATCH: usize = 128;
+/// A batch starts no more requests after this long. On a slow host it would otherwise outlast its
+/// callers' patience, and keep the write lock until the coordinator's lease had lapsed.
+const LONGEST_BATCH: Duration = Duration::from_millis(250);
 
 type Queue = mpsc::Sender<Box<dyn Job>>;
 
@@ -25,13 +29,15 @@ impl Writer {
     pub fn start(pool: Arc<Pool>) -> Self {
         let (queue, waiting) = mpsc::channel::<Box<dyn Job>>();
         let thread = std::thread::spawn(move || {
-            let mut db = None;
-            while let Ok(first) = waiting.recv() {
-                let mut batch: Vec<_> =
-                    [first].into_iter().chain(waiting.try_iter().take(LARGEST_BATCH - 1)).collect();
+            let (mut db, mut batch) = (None, Vec::new());
+            while !batch.is_empty() || waiting.recv().map(|first| batch.push(first)).is_ok() {
+                // Gathered before the transaction begins, so that its time is later than every request.
+                batch.extend(waiting.try_iter().take(LARGEST_BATCH - batch.len()));
                 // After a failure the connection is dropped, which rolls back whatever is left.
-                let committed = commit(&pool, db.take(), &mut batch).map(|used| db = Some(used));
-                batch.into_iter().for_each(|job| job.answer(committed.clone()));
+                let mut count = batch.len();
+                let committed =
+                    commit(&pool, db.take(), &mut batch).map(|(used, ran)| (db, count) = (Some(used), ran));
+                batch.drain(..count).for_each(|job| job.answer(committed.clone()));
             }
         });
         Self { running: Some((queue, thread)) }
@@ -59,13 +65,15 @@ impl Drop for Writer {
     }
 }
 
-fn commit(pool: &Pool, db: Option<Db>, batch: &mut [Box<dyn Job>]) -> Result<Db> {
+/// Gives the connection back, with how many of the requests it has run.
+fn commit(pool: &Pool, db: Option<Db>, batch: &mut [Box<dyn Job>]) -> Result<(Db, usize)> {
     let (mut db, mut now) = pool.begin(db, true)?;
     let (settings, mut announce) = (pool.settings(), false);
-    for (index, job) in batch.iter_mut().enumerate() {
+    let (began, mut ran) = (Instant::now(), 0);
+    for job in batch {
         // A savepoint copies each page that is changed. The first request can do without, and a
         // large one is nearly always alone.
-        let (effects, is_first) = (Effects::default(), index == 0);
+        let (effects, is_first) = (Effects::default(), ran == 0);
         let keep = || if is_first { db.flush() } else { db.execute("RELEASE request", &[]).map(drop) };
         if !is_first {
             db.defer("SAVEPOINT request", &[])?;
@@ -82,12 +90,16 @@ fn commit(pool: &Pool, db: Option<Db>, batch: &mut [Box<dyn Job>]) -> Result<Db>
             Tx::new(&db, now, &settings, &effects).after_refusal()?;
         }
         announce |= effects.announce.get();
+        ran += 1;
+        if began.elapsed() >= LONGEST_BATCH {
+            break;
+        }
     }
     db.commit(announce)?;
     if announce {
         pool.changed.send_replace(());
     }
-    Ok(db)
+    Ok((db, ran))
 }
 
 trait Job: Send {
@@ -122,5 +134,34 @@ impl<F: FnOnce(&Tx) -> Result<T> + Send, T: Send> Job for Pending<F, T> {
         if let Some(result) = committed.err().map(Err).or(self.result) {
             let _ = self.reply.send(result);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Clock, Location};
+
+    #[tokio::test]
+    async fn a_batch_that_has_taken_long_is_committed_before_the_next_request() {
+        let home = tempfile::tempdir().unwrap();
+        let location = Location::Sqlite(home.path().join("andon.db"));
+        let pool = Arc::new(Pool::open(location, Default::default(), Clock::Database, true).unwrap());
+        let writer = Writer::start(pool.clone());
+        // While this holds the writer, the other two gather into one batch.
+        let (go, gathered) = mpsc::channel();
+        let (held, is_held) = oneshot::channel();
+        let hold = writer.submit(move |_| Ok((held.send(()), gathered.recv())));
+        let slow = writer.submit(|tx| {
+            std::thread::sleep(LONGEST_BATCH);
+            tx.execute("UPDATE leader SET term = 7", &[])
+        });
+        let next =
+            writer.submit(move |_| pool.read(|other| other.value::<i64>("SELECT term FROM leader", &[])));
+        let both = async {
+            is_held.await.unwrap();
+            tokio::join!(biased; slow, next, async { go.send(()).unwrap() }).1
+        };
+        assert_eq!(tokio::join!(hold, both).1.unwrap(), Some(7));
     }
 }
