@@ -129,6 +129,7 @@ fn the_description_has_every_schema_that_it_refers_to() {
     let api = Api::new(&server, &andon.token("sponsor"));
     let described = answer(api.bare(Method::GET, "/api/openapi.json").bearer_auth(&api.token)).1;
     assert!(described["paths"].as_object().unwrap().len() > 40);
+    assert_eq!(described["components"]["schemas"]["Status"]["enum"][0], "triage");
     for name in described
         .to_string()
         .split("#/components/schemas/")
