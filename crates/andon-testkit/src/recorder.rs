@@ -85,6 +85,11 @@ impl Recorder {
         self.log.lock().unwrap().received.clone()
     }
 
+    /// The requests since the last time that they were taken.
+    pub fn take(&self) -> Vec<Received> {
+        std::mem::take(&mut self.log.lock().unwrap().received)
+    }
+
     /// The first request that fits, as soon as there is one.
     #[track_caller]
     pub fn wait_for(&self, fits: impl Fn(&Received) -> bool) -> Received {
