@@ -88,3 +88,22 @@ fn event_stream(named: &mut Vec<(String, Schema)>) -> Value {
 fn body(description: &str, schema: Value) -> Value {
     json!({"description": description, "content": {"application/json": {"schema": schema}}})
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_schemas_share_a_name() {
+        let mut named = Vec::new();
+        Route::ALL.iter().for_each(|route| drop(route.schemas(&mut named)));
+        let described = describe();
+        for (name, schema) in named {
+            assert_eq!(
+                described["components"]["schemas"][&name],
+                json!(schema),
+                "two types are called {name}"
+            );
+        }
+    }
+}

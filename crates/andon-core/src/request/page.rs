@@ -111,6 +111,7 @@ replies! {
     }
 
     /// Something that the coordinator did, or that a person did to move a card on.
+    #[schema(as = TimelineEntry)]
     pub struct Deed {
         pub at: Time,
         /// An event's kind, or `reminded` or `panel` for a message.
