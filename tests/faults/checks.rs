@@ -17,9 +17,14 @@ use crate::{PATIENCE, poll, rest};
 /// Waits for the board to come to rest. A card may then be open only if it has an ask that reached
 /// the person, or waits for another open card.
 pub async fn every_card_ends_done_or_told(door: &mut Door) {
-    let give_up = Instant::now() + PATIENCE;
+    let (mut give_up, mut fewest) = (Instant::now(), usize::MAX);
     loop {
-        let adrift = adrift(door).await;
+        let open = cards(door, "triage,todo,scheduled,ready,running,blocked,review").await;
+        // A long run leaves a backlog, which may take its time so long as it shrinks.
+        if open.len() < fewest {
+            (give_up, fewest) = (Instant::now() + PATIENCE, open.len());
+        }
+        let adrift = adrift(door, open).await;
         if adrift.is_empty() || Instant::now() > give_up {
             return adrift.into_iter().for_each(|card| door.record.breach(Breach::NobodyTold, card));
         }
@@ -27,8 +32,7 @@ pub async fn every_card_ends_done_or_told(door: &mut Door) {
     }
 }
 
-async fn adrift(door: &mut Door) -> Vec<String> {
-    let mut open = cards(door, "triage,todo,scheduled,ready,running,blocked,review").await;
+async fn adrift(door: &mut Door, mut open: Vec<Card>) -> Vec<String> {
     // While any card is on the move, the others need not be read.
     if open.iter().any(|card| !matches!(card.status, Status::Todo | Status::Blocked)) {
         open.retain(|card| !matches!(card.status, Status::Todo | Status::Blocked));
