@@ -8,7 +8,7 @@ use andon_core::{Error, Period, Result, limits, text};
 use serde_json::Value;
 
 use crate::row::{Row, Task};
-use crate::{attachments, history, standing};
+use crate::{attachments, cli_board, history, standing};
 
 /// Columns that steer a Hermes worker and have no place on a card.
 const LEFT_BEHIND: [&str; 3] = ["provider_override", "reasoning_effort", "completion_contract"];
@@ -16,7 +16,7 @@ const LEFT_BEHIND: [&str; 3] = ["provider_override", "reasoning_effort", "comple
 /// `files` is the folder of the board's attachments.
 pub(crate) fn read(task: &Task, files: Option<&Path>, notes: &mut Vec<String>) -> Result<ImportedCard> {
     let mut card = fields(&task.row, notes)?;
-    crate::cli_board::add_fields(&task.row, &mut card)?;
+    cli_board::add_fields(&task.row, &mut card)?;
     let stored_id = |id: &String| card_id(id).unwrap_or_else(|_| id.replace('\0', ""));
     let mut imported = ImportedCard {
         parents: task.parents.as_ref().map(|ids| ids.iter().map(stored_id).collect()),

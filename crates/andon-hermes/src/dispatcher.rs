@@ -28,9 +28,13 @@ impl Hold {
     }
 }
 
-fn profile_folders(root: &Path) -> impl Iterator<Item = PathBuf> {
+/// The folders of the named profiles. A multiplexed gateway makes one called `default`, which is none.
+pub(crate) fn profile_folders(root: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(root.join("profiles")).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path()).filter(|path| path.is_dir())
+    let named = entries.filter(|entry| {
+        entry.file_name() != "default" && !entry.file_name().to_string_lossy().starts_with('.')
+    });
+    named.map(|entry| entry.path()).filter(|path| path.is_dir())
 }
 
 pub(crate) fn profiles(root: &Path) -> Vec<String> {

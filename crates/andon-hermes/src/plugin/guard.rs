@@ -14,10 +14,17 @@ use serde_json::Value;
 
 use super::cards;
 
-/// The verbs of `hermes kanban` that take a card out of its wait.
-const VERBS: [&str; 5] = ["unblock", "promote", "complete", "schedule", "specify"];
-const FUNCTIONS: [&str; 5] =
-    ["unblock_task", "promote_task", "complete_task", "schedule_task", "specify_triage_task"];
+/// The verbs of `hermes kanban` that take a card out of its wait. Archiving one frees its children.
+const VERBS: [&str; 7] = ["unblock", "promote", "complete", "schedule", "specify", "decompose", "archive"];
+const FUNCTIONS: [&str; 7] = [
+    "unblock_task",
+    "promote_task",
+    "complete_task",
+    "schedule_task",
+    "specify_triage_task",
+    "decompose_triage_task",
+    "archive_task",
+];
 
 #[derive(Deserialize)]
 pub struct Call {
@@ -107,6 +114,7 @@ mod tests {
     fn a_command_is_judged_by_its_verb() {
         for moves in [
             "hermes kanban unblock t_0123abcd",
+            "hermes kanban archive t_0123abcd",
             "cd /tmp && hermes -p ops kanban --board=shop promote \\\n 't_0123abcd' --force",
             "hermes kanban show t_99999999; hermes kanban --board shop complete t_0123abcd",
             "kb.unblock_task(conn, \"t_0123abcd\")",

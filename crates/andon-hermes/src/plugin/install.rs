@@ -10,6 +10,7 @@ use andon_core::{Error, Result, text};
 use serde::{Deserialize, Serialize};
 
 use super::{FORERUNNER, NAME};
+use crate::dispatcher::profile_folders;
 
 macro_rules! files {
     ($($name:literal),+ $(,)?) => {
@@ -52,11 +53,7 @@ pub struct Profile<'a> {
 
 /// The root, which is the profile `default`, and each named profile in it.
 pub fn profiles<'a>(root: &Path, program: &'a [OsString]) -> Result<Vec<Profile<'a>>> {
-    let entries = fs::read_dir(root.join("profiles")).into_iter().flatten().flatten();
-    let named = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
-    // A multiplexed gateway makes this folder, which is no profile.
-    let named = named.filter(|entry| entry.file_name() != "default");
-    let mut folders = Vec::from_iter(named.map(|entry| entry.path()).filter(|path| path.is_dir()));
+    let mut folders = Vec::from_iter(profile_folders(root));
     if folders.is_empty() && !["config.yaml", ".env", "state.db"].iter().any(|name| root.join(name).exists())
     {
         return Err(Error::invalid(format!("{} is not a Hermes folder", root.display()))
