@@ -71,6 +71,25 @@ def flood(count: int) -> list[str]:
     return cards
 
 
+def cut_a_checkpoint_short(read_until: str) -> str:
+    """Leaves the file shorter than its header says. The read that does it lasts until that file is in the home."""
+    conn.execute("PRAGMA wal_autocheckpoint=0")
+    card = new("Before the read", body="word " * 4000)
+    reader = kb.connect()
+    reader.execute("BEGIN")
+    reader.execute("SELECT count(*) FROM tasks").fetchall()
+    # This changes the newest page again, so the checkpoint skips that one and copies the header.
+    conn.execute("UPDATE tasks SET body = replace(body, 'word', 'text') WHERE id = ?", (card,))
+    while conn.execute("PRAGMA wal_checkpoint").fetchone()[0]:
+        time.sleep(0.01)
+    other = subprocess.run([sys.executable, __file__, "None"], capture_output=True, check=False)
+    assert b"torn-extend detected" in other.stderr, other.stderr
+    give_up = time.monotonic() + 120
+    while not Path(os.environ["HERMES_HOME"], read_until).exists() and time.monotonic() < give_up:
+        time.sleep(0.05)
+    return card
+
+
 def all_cards() -> list[str]:
     assert conn.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
     return [row["id"] for row in conn.execute("SELECT id FROM tasks")]

@@ -5,6 +5,7 @@
 //! whatever is still in the write-ahead log.
 
 use std::collections::{HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,6 +17,8 @@ use serde_json::{Map, Value};
 use crate::checkpoints::{Checkpoints, Pause};
 use crate::order::Entry;
 use crate::row::{Row, Task};
+
+const READ_ONLY: OpenFlags = OpenFlags::SQLITE_OPEN_READ_ONLY.union(OpenFlags::SQLITE_OPEN_NO_MUTEX);
 
 /// For as long as this is open, no other program takes itself for the last and deletes the log.
 pub(crate) struct Database {
@@ -73,6 +76,26 @@ impl Database {
     /// Changes with each commit.
     pub fn version(&self) -> Result<i64> {
         self.number("PRAGMA data_version", ())
+    }
+
+    /// Whether the file at `path`, apart from its log, is shorter than its header says.
+    ///
+    /// An immutable connection sees only the file, and calls such a one corrupt. Closing it keeps
+    /// the locks of the lasting connection, which closing a plain `File` would drop.
+    pub fn is_cut_short(&self, path: &Path) -> Result<bool> {
+        let escaped =
+            String::from_iter(path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")));
+        // The snapshot keeps a checkpoint from being seen half way.
+        self.snapshot(|_| {
+            let file = Connection::open_with_flags(
+                format!("file:{escaped}?immutable=1"),
+                READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+            );
+            match file.and_then(|file| file.query_row("PRAGMA schema_version", (), |_| Ok(()))) {
+                Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt) => Ok(true),
+                read => read.map(|()| false).map_err(explain),
+            }
+        })
     }
 
     /// The highest id ever given to an event, which deleting a card does not lower.
@@ -185,8 +208,7 @@ impl Database {
 }
 
 fn connect(path: &Path) -> rusqlite::Result<(Connection, HashSet<String>)> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(path, flags)?;
+    let connection = Connection::open_with_flags(path, READ_ONLY)?;
     connection.busy_timeout(Duration::from_secs(30))?;
     connection.set_prepared_statement_cache_capacity(32);
     let tables = connection

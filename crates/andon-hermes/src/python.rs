@@ -76,6 +76,11 @@ impl Python {
         self.run(json!({"do": "tend", "database": database}), PATIENCE).await.map(drop)
     }
 
+    /// Finishes a checkpoint that was cut short. The jobs that change a board begin with that too.
+    pub(crate) async fn mend(&self, database: &Path) -> Result<()> {
+        self.run(json!({"do": "mend", "database": database}), PATIENCE).await.map(drop)
+    }
+
     pub(crate) async fn hand_over(&self, database: &Path) -> Result<()> {
         let job = json!({"do": "hand_over", "database": database, "author": handover::AUTHOR, "note": handover::NOTE});
         self.run(job, Duration::from_secs(3600)).await.map(drop)

@@ -9,8 +9,10 @@ import fcntl
 import importlib
 import json
 import os
+import sqlite3
 import struct
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ Json = dict[str, Any]
 # Later releases split the one module into several.
 MODULES = ("kanban_db_connect", "kanban_db_dispatch", "kanban_db")
 CHECKPOINT_LOCK = 121
+MEND_SECONDS = 10
 
 
 def hermes(name: str) -> Any:
@@ -41,10 +44,19 @@ class Action:
     def task(self) -> Any:
         return self.conn.execute("SELECT * FROM tasks WHERE id = ?", (self.id,)).fetchone()
 
-    def has_moved(self) -> bool:
-        sql = "SELECT kind FROM task_events WHERE task_id = ? AND id > ?"
+    def later_moves(self) -> list[Any]:
+        sql = "SELECT kind, payload FROM task_events WHERE task_id = ? AND id > ?"
         later = self.conn.execute(sql, (self.id, self.order["last_move"])).fetchall()
-        return any(event["kind"] in self.moves for event in later) or self.task()["status"] != self.order["status"]
+        return [event for event in later if event["kind"] in self.moves]
+
+    def has_moved(self) -> bool:
+        return bool(self.later_moves()) or self.task()["status"] != self.order["status"]
+
+    def is_half_freed(self) -> bool:
+        """Whether an earlier try put a guarded card aside, and did not get to unblock it."""
+        moves = [(event["kind"], json.loads(event["payload"] or "null")) for event in self.later_moves()]
+        is_guarded = (self.order["deed"], self.order["status"]) == ("unblock", "ready")
+        return is_guarded and moves == [("scheduled", {"reason": None})]
 
     def is_said(self) -> bool:
         if self.order["comment"] is None:
@@ -63,6 +75,8 @@ class Action:
         is_retry, only_says = self.order["tries"] > 1, self.order["deed"] == "comment"
         if self.task() is None:
             return {"is": "stale"}
+        if is_retry and self.is_half_freed():
+            hermes("unblock_task")(self.conn, self.id)
         if is_retry and self.has_had_effect():
             return self.done()
         if not only_says and self.has_moved():
@@ -135,7 +149,25 @@ def hand_over(conn: Any, job: Json) -> None:
                 hermes(step)(conn, task["id"])
 
 
-def put_off_checkpoints(database: str) -> None:
+def is_cut_short(database: Path) -> bool:
+    """Closing the file drops this process's locks on it, so no connection may be open."""
+    with database.open("rb") as file:
+        page_size, pages = struct.unpack(">16xH10xI", file.read(32))
+        return bool(os.fstat(file.fileno()).st_size < pages * (65_536 if page_size == 1 else page_size))
+
+
+def mend(database: Path) -> None:
+    """Hermes' own `connect` fails on such a file. A passive checkpoint changes no row, and makes nobody wait."""
+    give_up = time.monotonic() + MEND_SECONDS
+    while is_cut_short(database):
+        if time.monotonic() > give_up:
+            raise RuntimeError("another program keeps a read open on the board; end that program")
+        with contextlib.closing(sqlite3.connect(f"{database.absolute().as_uri()}?mode=rw", uri=True)) as conn:
+            conn.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        time.sleep(0.02)
+
+
+def put_off_checkpoints(database: Path) -> None:
     """Until this process ends. Connecting reads the whole board; `checkpoints.rs` says why that matters."""
     with contextlib.suppress(FileNotFoundError):
         index = os.open(os.path.realpath(database) + "-shm", os.O_RDONLY)
@@ -147,11 +179,16 @@ def put_off_checkpoints(database: str) -> None:
 
 
 def run(job: Json) -> Any:
-    connect = hermes("connect")
     if job["do"] == "probe":
+        hermes("connect")
         return None
-    put_off_checkpoints(job["database"])
-    with contextlib.closing(connect(Path(job["database"]))) as conn:
+    database = Path(job["database"])
+    mend(database)
+    if job["do"] == "mend":
+        return None
+    connect = hermes("connect")
+    put_off_checkpoints(database)
+    with contextlib.closing(connect(database)) as conn:
         return {"act": act, "tend": tend, "hand_over": hand_over}[job["do"]](conn, job)
 
 

@@ -141,6 +141,8 @@ fn a_thousand_cards_written_while_attached_are_all_kept() {
         let on_board = open.filter(|link| link.read_link().is_ok_and(|file| file.ends_with("kanban.db")));
         Vec::from_iter(on_board.map(|link| !link.symlink_metadata().unwrap().permissions().readonly()))
     };
+    // SQLite keeps the second one, with which the file's length is checked, for the next check.
+    let assert_reads_only = || assert!(matches!(handles()[..], [false] | [false, false]), "{:?}", handles());
     eventually("the board to be opened", || (!handles().is_empty()).then_some(()));
 
     let written = std::thread::scope(|scope| {
@@ -149,7 +151,7 @@ fn a_thousand_cards_written_while_attached_are_all_kept() {
         for number in 0..5 {
             andon.ok(&["comment", &first, &format!("Note {number}")]);
             super::wait_until_written(&andon, &first);
-            assert_eq!(handles(), [false]);
+            assert_reads_only();
         }
         flood.join().unwrap()
     });
@@ -160,7 +162,7 @@ fn a_thousand_cards_written_while_attached_are_all_kept() {
     assert!(ids(hermes.eval("all_cards()")) == written, "Hermes lost a card");
     assert_eq!(hermes.state(&first)["comments"].as_array().unwrap().len(), 5);
     eventually("the copy to be whole", || (andon.json(&["status"])["open"]["ready"] == 1001).then_some(()));
-    assert_eq!(handles(), [false]);
+    assert_reads_only();
 }
 
 #[test]
@@ -178,4 +180,26 @@ fn no_checkpoint_of_hermes_is_cut_short_by_a_read() {
     assert!(is_put_off());
     import.stop(rustix::process::Signal::KILL);
     assert!(!is_put_off());
+}
+
+#[test]
+fn a_checkpoint_that_hermes_cut_short_is_finished() {
+    let hermes = Hermes::empty();
+    let first = hermes.card("new('First')");
+    let andon = hermes.attached_to(&Andon::new(""));
+    let _server = andon.serve();
+    andon.ok(&["comment", &first, "Watched"]);
+    super::wait_until_written(&andon, &first);
+
+    // The read stays open until Andon has met it, and said so.
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| hermes.card("cut_a_checkpoint_short(read_until='noticed')"));
+        assert_has(&eventually("the incident", || incidents(&andon).pop()), "keeps a read open");
+        std::fs::write(hermes.file("noticed"), "").unwrap();
+        andon.wait_for(&reader.join().unwrap(), "ready");
+    });
+    eventually("the incident to end", || incidents(&andon).is_empty().then_some(()));
+    assert_eq!(hermes.eval("new('Last'), len(all_cards())")[1], 3);
+    // Hermes would have deleted its log on closing, had the check cost Andon its lock.
+    assert!(hermes.file("kanban.db-wal").exists());
 }

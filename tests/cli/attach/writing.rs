@@ -93,6 +93,21 @@ fn a_failing_write_is_retried_shown_and_raised_until_it_lands() {
 }
 
 #[test]
+fn lifting_a_guard_goes_on_from_where_it_failed() {
+    let hermes = Hermes::empty();
+    let id = hermes.card("(new('Locked out'), tick('permission denied'), tick())[0]");
+    let andon = hermes.attached_to(&Andon::new(""));
+    // The card is put aside first, and that gets through.
+    hermes.sql("CREATE TRIGGER jam BEFORE UPDATE ON tasks WHEN old.status = 'scheduled' BEGIN SELECT RAISE(ABORT, 'jammed'); END");
+    let _server = andon.serve();
+    andon.ok(&["unblock", &id]);
+    andon.wait_for(&id, "scheduled");
+    assert_has(&eventually("the incident", || incidents(&andon).pop()), "jammed");
+    hermes.eval("conn.execute('DROP TRIGGER jam').rowcount");
+    assert_eq!(wait_until_written(&andon, &id)["card"]["status"], "ready");
+}
+
+#[test]
 fn a_python_without_hermes_is_named_at_once() {
     let (hermes, andon) = (Hermes::empty(), Andon::new("hermes.python = '/no/such/python'"));
     let warning = andon.json(&["hermes", "attach", &hermes.home])["warnings"][0].to_string();

@@ -11,10 +11,10 @@ use andon_core::{Result, Time};
 use tokio::task::JoinHandle;
 
 use super::Leader;
+use super::mender::Mender;
 use super::reader::Reader;
 use crate::database::Database;
 use crate::dispatcher::Hold;
-use crate::python::Python;
 
 const TEND_EVERY: Duration = Duration::from_secs(30);
 
@@ -23,6 +23,7 @@ pub(super) struct Watched {
     path: PathBuf,
     /// Which file and which copy this is, since either can be replaced by another of the same name.
     identity: (u64, Time),
+    mender: Mender,
     hold: Option<Hold>,
     tend_at: Instant,
     tend_fault: Option<String>,
@@ -43,6 +44,7 @@ impl Watched {
             reader: Reader::new(Database::live(path)?, (board.slug.clone(), mirror.slug), files, read_to),
             path: path.to_owned(),
             identity,
+            mender: Mender::default(),
             hold: None,
             tend_at: Instant::now(),
             tend_fault: None,
@@ -55,7 +57,12 @@ impl Watched {
     }
 
     pub fn fault(&self) -> Option<String> {
-        self.tend_fault.clone().or_else(|| self.reader.fault())
+        self.mender.fault().or_else(|| self.tend_fault.clone()).or_else(|| self.reader.fault())
+    }
+
+    /// This needs nothing from our own store, so Hermes is kept going through any trouble there.
+    pub async fn mend(&mut self, leader: &Leader, root: &Root) -> Result<()> {
+        self.mender.round(&self.path, &self.reader.database, || leader.python(root)).await
     }
 
     pub fn hold_if(&mut self, wanted: bool) -> Result<()> {
@@ -86,7 +93,7 @@ impl Watched {
         if self.job.is_some() {
             return Ok(());
         }
-        let tools = || (Python::find(Path::new(&root.path), &leader.store.settings()), self.path.clone());
+        let tools = || (leader.python(root), self.path.clone());
         // The lock stops a dispatcher's whole tick, so its care of running cards falls to us.
         if self.hold.is_some() && Instant::now() >= self.tend_at {
             self.tend_at = Instant::now() + TEND_EVERY;

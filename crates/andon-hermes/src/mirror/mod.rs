@@ -2,6 +2,7 @@
 
 mod board;
 mod card;
+mod mender;
 mod reader;
 mod root;
 
@@ -12,12 +13,14 @@ use std::time::Duration;
 
 use andon_core::authority::Credential;
 use andon_core::error::Attempt;
+use andon_core::mirror::Root;
 use andon_core::{Error, ErrorKind, Result};
 use andon_store::{Store, Term, Watchlist};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::root::Folder;
+use crate::python::Python;
 
 /// Hermes has no way to announce a commit, so each board is asked this often.
 const POLL: Duration = Duration::from_millis(300);
@@ -45,6 +48,10 @@ pub fn watch(store: Store, term: Term) -> Pin<Box<dyn Future<Output = ()> + Send
 }
 
 impl Leader {
+    fn python(&self, root: &Root) -> Python {
+        Python::find(Path::new(&root.path), &self.store.settings())
+    }
+
     async fn keep_watching(&self) -> Result<()> {
         let (mut folders, mut changes) = (HashMap::new(), self.store.changes());
         let (mut list, mut relist_at) = (Watchlist::default(), Instant::now());

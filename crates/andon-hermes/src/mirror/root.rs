@@ -53,6 +53,7 @@ impl Folder {
         for board in &list.boards {
             let Some(watched) = self.boards.get_mut(&board.slug) else { continue };
             let held = watched.hold_if(leader.acts && !board.is_active() && !root.has_veto);
+            let mended = if leader.acts { watched.mend(leader, root).await } else { Ok(()) };
             if self.faults.contains_key(&board.slug) {
                 continue;
             }
@@ -60,7 +61,7 @@ impl Folder {
             if leader.acts && result.is_ok() {
                 result = watched.start_job(leader, root, &board.slug, list.due.contains(&board.slug)).await;
             }
-            let fault = result.and(held).err().map(|error| error.message);
+            let fault = result.and(held).and(mended).err().map(|error| error.message);
             self.faults.extend(fault.map(|fault| (board.slug.clone(), fault)));
         }
         self.report(leader, root).await
