@@ -8,6 +8,7 @@ use andon_core::error::Attempt;
 use andon_core::request::{GetSpend, GetStats, ListCards, ListMembers, ListVerifications};
 use andon_core::{Period, Result};
 use clap::{Args, ValueEnum};
+use serde::Serialize;
 use serde_json::json;
 
 use crate::render;
@@ -95,7 +96,20 @@ impl Order {
 }
 
 impl List {
+    /// Hermes lists done cards too.
+    pub fn with_done(mut self) -> Self {
+        if self.status.is_empty() && !self.all {
+            self.status = Status::open().chain([Status::Done]).collect();
+        }
+        self
+    }
+
     pub async fn run(self, session: &Session) -> Result<()> {
+        self.run_as(session, |card| card).await
+    }
+
+    /// Lists the cards, each in the given shape if it is as JSON.
+    pub async fn run_as<T: Serialize>(self, session: &Session, shape: impl Fn(Card) -> T) -> Result<()> {
         let most = self
             .limit
             .or((!session.json).then_some(TABLE_ROWS))
@@ -103,7 +117,7 @@ impl List {
             .unwrap_or(usize::MAX);
         let (order, mut pages) = (self.sort, Pages { session, next: Some(self.request(session)) });
         if session.json && order.is_none() {
-            return stream_json(pages, most).await;
+            return stream_json(pages, most, shape).await;
         }
         // One more than is shown tells whether there are more.
         let wanted = if order.is_some() { usize::MAX } else { most.saturating_add(1) };
@@ -112,9 +126,13 @@ impl List {
             cards.extend(page);
         }
         order.iter().for_each(|order| order.sort(&mut cards));
-        let shown = &cards[..cards.len().min(most)];
-        session.show(&shown, || render::card::list(shown))?;
-        if cards.len() > most {
+        let has_more = cards.len() > most;
+        cards.truncate(most);
+        match session.json {
+            true => render::print_json(&Vec::from_iter(cards.into_iter().map(shape)))?,
+            false => render::print(&render::card::list(&cards))?,
+        }
+        if has_more {
             render::note("There are more; --limit 0 lists them all.");
         }
         Ok(())
@@ -162,7 +180,7 @@ impl Pages<'_> {
 }
 
 /// Prints a page at a time, one card a line, so that memory does not grow with the board.
-async fn stream_json(mut pages: Pages<'_>, most: usize) -> Result<()> {
+async fn stream_json<T: Serialize>(mut pages: Pages<'_>, most: usize, shape: impl Fn(Card) -> T) -> Result<()> {
     let (mut printed, mut json, mut next) = (0, Vec::new(), pages.next(most).await?);
     while let Some(page) = next {
         let left = most - printed - page.len();
@@ -172,7 +190,7 @@ async fn stream_json(mut pages: Pages<'_>, most: usize) -> Result<()> {
             json.clear();
             for card in page {
                 json.extend(if printed == 0 { b"[\n" } else { b",\n" });
-                serde_json::to_writer(&mut json, &card).trying("write JSON")?;
+                serde_json::to_writer(&mut json, &shape(card)).trying("write JSON")?;
                 printed += 1;
             }
             render::write_out(&json)

@@ -1,4 +1,4 @@
-//! Hermes Kanban's command line. Each verb is Andon's own, run as a process; where Hermes prints
+//! Hermes Kanban's command line. Each verb is Andon's own, and most run as a process; where Hermes prints
 //! JSON, this reads Andon's and prints it in Hermes' shape.
 
 mod dispatch;
@@ -8,7 +8,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use andon_core::board::DEFAULT_BOARD;
-use andon_core::card::{Card, Status};
+use andon_core::card::Card;
 use andon_core::error::Attempt;
 use andon_core::request::{BoardSummary, GetStats, ListEvents, PipelineRun, Promote, ShowCard, StuckCard};
 use andon_core::{Error, Result};
@@ -17,6 +17,7 @@ use clap::{ArgMatches, Args, CommandFactory, FromArgMatches};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::list::List;
 use crate::args::{self, CardAndText};
 use crate::cli::Cli;
 use crate::render;
@@ -40,6 +41,10 @@ impl Kanban {
         let mut native = self.native(&session, verb, arguments, &parsed)?;
         let action = arguments.subcommand_name();
         match (verb, action) {
+            ("list", _) => {
+                let list = List::from_arg_matches(arguments).trying("read the filters")?;
+                list.with_done().run_as(&session, |card| shapes::task(&card)).await
+            }
             ("promote", _) if session.json => promote(&session, outer, arguments).await,
             ("boards", None | Some("list")) | (_, None) if session.json && HAS_A_SHAPE.contains(&verb) => {
                 let after =
@@ -82,11 +87,6 @@ impl Kanban {
         let mut command = Command::new(std::env::current_exe().trying("find this program")?);
         command.envs(session.named_board.iter().map(|board| ("ANDON_BOARD", board)));
         command.args((session.json && !parsed.get_flag("json")).then_some("--json")).args(&self.words);
-        // Hermes lists done cards too.
-        if verb == "list" && !arguments.get_flag("all") && !arguments.contains_id("status") {
-            let statuses = Status::open().chain([Status::Done]).map(Status::as_str);
-            command.arg(format!("--status={}", Vec::from_iter(statuses).join(",")));
-        }
         // Hermes plans on the spot.
         if matches!(verb, "specify" | "decompose") && !arguments.get_flag("wait") {
             command.arg("--wait");
@@ -97,7 +97,6 @@ impl Kanban {
 
 const HAS_A_SHAPE: &[&str] = &[
     "create",
-    "list",
     "show",
     "runs",
     "attachments",
@@ -116,7 +115,6 @@ const HAS_A_SHAPE: &[&str] = &[
 async fn reshape(session: &Session, verb: &str, json: &[u8], after: i64) -> Result<()> {
     let shaped = match verb {
         "create" => shapes::task(&read(json)?),
-        "list" => each(json, shapes::task)?,
         "show" => shapes::detail(&read(json)?),
         "runs" => each(json, shapes::run)?,
         "attachments" => each(json, shapes::attachment)?,
