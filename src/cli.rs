@@ -1,7 +1,9 @@
 //! The table of commands. Each one's arguments and help are beside its code, in `commands`.
 
+use std::ffi::OsString;
+
 use andon_core::Result;
-use clap::{Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::*;
 use crate::session::Session;
@@ -21,12 +23,30 @@ const FIRST_STEPS: &str = "First steps:
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Args)]
+pub struct Options {
     /// The board to work on [default: ANDON_BOARD, or the one that you switched to]
     #[arg(long, global = true, value_name = "SLUG", help_heading = "Options for every command")]
     pub board: Option<String>,
     /// Print JSON, and nothing else
     #[arg(long, global = true, help_heading = "Options for every command")]
     pub json: bool,
+}
+
+impl Cli {
+    /// Building every command takes a fifth of a short one's time, so the named one is first tried alone.
+    pub fn read(arguments: &[OsString]) -> Self {
+        let alone = || {
+            let named = Command::named(arguments.get(1)?.to_str()?)?;
+            let andon = Options::augment_args(clap::Command::new("andon")).subcommand(named);
+            Self::from_arg_matches(&andon.try_get_matches_from(arguments).ok()?).ok()
+        };
+        alone().unwrap_or_else(|| Self::parse_from(arguments))
+    }
 }
 
 macro_rules! commands {
@@ -37,6 +57,14 @@ macro_rules! commands {
         }
 
         impl Command {
+            /// Nothing for an alias, or for a name of several words.
+            fn named(verb: &str) -> Option<clap::Command> {
+                $(if verb.eq_ignore_ascii_case(stringify!($name)) {
+                    return Some(<$arguments>::augment_args(clap::Command::new(&*verb.to_owned().leak())));
+                })+
+                None
+            }
+
             pub async fn run(self, session: &Session) -> Result<()> {
                 match self {
                     $(Self::$name(arguments) => Box::pin(arguments.run(session)).await,)+

@@ -17,7 +17,6 @@ use std::process::ExitCode;
 use andon_core::Result;
 use andon_core::error::Attempt;
 use andon_lanes::keeper;
-use clap::Parser;
 use tokio::runtime::Builder;
 
 use crate::cli::Cli;
@@ -34,7 +33,7 @@ fn main() -> ExitCode {
     if arguments.iter().skip(1).all(|word| ["-h", "--help", "help"].iter().any(|help| word == help)) {
         help::first_page().get_matches_from(&arguments);
     }
-    run(Cli::parse_from(arguments)).unwrap_or_else(|error| {
+    run(Cli::read(&arguments)).unwrap_or_else(|error| {
         render::complain(&error);
         ExitCode::FAILURE
     })
@@ -44,7 +43,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
     let mut runtime =
         if cli.command.is_service() { Builder::new_multi_thread() } else { Builder::new_current_thread() };
     let runtime = runtime.enable_all().build().trying("start")?;
-    let session = Session::new(cli.board, cli.json)?;
+    let session = Session::new(cli.options.board, cli.options.json)?;
     runtime.block_on(cli.command.run(&session))?;
     Ok(session.exit_code())
 }
