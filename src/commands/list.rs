@@ -180,7 +180,11 @@ impl Pages<'_> {
 }
 
 /// Prints a page at a time, one card a line, so that memory does not grow with the board.
-async fn stream_json<T: Serialize>(mut pages: Pages<'_>, most: usize, shape: impl Fn(Card) -> T) -> Result<()> {
+async fn stream_json<T: Serialize>(
+    mut pages: Pages<'_>,
+    most: usize,
+    shape: impl Fn(Card) -> T,
+) -> Result<()> {
     let (mut printed, mut json, mut next) = (0, Vec::new(), pages.next(most).await?);
     while let Some(page) = next {
         let left = most - printed - page.len();

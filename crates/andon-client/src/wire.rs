@@ -103,6 +103,10 @@ impl Target {
     }
 
     fn matching(route: Route, path: &str) -> Option<Self> {
+        // Most routes start alike, and differ at the end.
+        if !path.ends_with(route.path().rsplit('}').next()?) {
+            return None;
+        }
         let (mut given, mut fields) = (path.split('/'), Vec::new());
         for segment in route.path().split('/') {
             match (parameter(segment), given.next()?) {

@@ -161,7 +161,7 @@ fn slots(tx: &Tx) -> Result<Vec<Slot>> {
     let sql = "SELECT card_id, agent_name, purpose, claimed_at,
                       CASE WHEN purpose = 'work' AND worktree = 0 THEN workdir END,
                       CASE WHEN purpose = 'work' THEN resources ELSE '[]' END
-               FROM runs JOIN cards ON cards.id = card_id WHERE slot_until > $1";
+               FROM runs JOIN cards ON cards.id = card_id WHERE slot_until > $1 ORDER BY slot_until";
     let slot = |(card_id, agent, purpose, claimed_at, workdir, resources)| Slot {
         card_id,
         agent,

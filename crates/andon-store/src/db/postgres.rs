@@ -48,10 +48,11 @@ const DIALECT: Dialect = Dialect {
 /// its connection if it stops reading.
 ///
 /// A statement keeps its plan, so one that was made while a table was small must not scan it. A scan
-/// that can't be avoided then looks dear enough to compile, which takes longer than the scan.
+/// that can't be avoided then looks dear enough to compile, which takes longer than the scan. With
+/// pages that cost the same in any order, a claim uses its line's index, not one that fits the table's order.
 const SESSION: &str = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '20s';
     SET tcp_user_timeout = '10s'; SET tcp_keepalives_idle = '10s';
-    SET enable_seqscan = off; SET jit = off";
+    SET enable_seqscan = off; SET jit = off; SET random_page_cost = 1";
 /// Only a plain index scan marks the entries of finished runs as dead, so that the next claim skips them.
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_bitmapscan = off;
     SELECT pg_advisory_xact_lock(hashtext('andon'), hashtext(current_schema()));

@@ -1,7 +1,7 @@
 //! What a transaction has already read of the tables that seldom change, such as the roster.
 //!
-//! No other connection can change what a transaction sees, so a read holds until this one runs a
-//! statement that names its table. A cascade names none: a row that one removes is still recalled.
+//! No other connection can change what a transaction sees, so a read holds until this one writes to
+//! its table or undoes anything. A cascade goes unnoticed: a row that one removes is still recalled.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -30,8 +30,15 @@ impl Reads {
 
     /// Forgets whatever the statement may change.
     pub fn before(&self, sql: &str) {
-        if !sql.starts_with("SELECT") {
-            self.0.borrow_mut().retain(|read| !sql.starts_with("ROLLBACK") && !sql.contains(read.table));
+        if ["SELECT", "SAVEPOINT", "RELEASE"].iter().any(|harmless| sql.starts_with(harmless)) {
+            return;
+        }
+        match ["INSERT INTO ", "UPDATE ", "DELETE FROM "].iter().find_map(|write| sql.strip_prefix(write)) {
+            Some(rest) => self
+                .0
+                .borrow_mut()
+                .retain(|read| !rest.trim_start().trim_start_matches('"').starts_with(read.table)),
+            None => self.forget_all(),
         }
     }
 

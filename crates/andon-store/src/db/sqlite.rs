@@ -19,7 +19,9 @@ use super::{Backend, Dialect, Row, Value};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 /// What a savepoint can undo is kept in memory. A crash undoes the whole transaction, so that needs no disk.
-const SESSION: &str = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY";
+/// A log of 32 MiB, rather than 4, has each page copied into the store once for many of its changes.
+const SESSION: &str = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
+    PRAGMA wal_autocheckpoint = 8000";
 
 const DIALECT: Dialect = Dialect {
     schema_words: &[
