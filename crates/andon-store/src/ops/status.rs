@@ -43,7 +43,9 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
         }
     }
     running.sort_by_key(|running| running.run.claimed_at);
-    stuck.sort_by_key(|(holds, cause, facts)| (facts.ask.is_none(), Reverse(*holds), cause.since(facts)));
+    stuck.sort_by_cached_key(|(holds, cause, facts)| {
+        (facts.ask.is_none(), Reverse(*holds), cause.since(facts))
+    });
     let needs_you = stuck
         .iter()
         .take(request.limit.unwrap_or(50) as usize)
@@ -89,7 +91,9 @@ fn answered_today(tx: &Tx, person: &str) -> Result<i64> {
 pub(super) fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<(Vec<Case>, Vec<String>)> {
     let mut query = on_boards(tx, caller, "board_slug", board)?;
     query.one_of("status", &Vec::from_iter(Status::open()));
-    let (cards, mut damaged) = tx.all_sound::<Card>(&query.to_string(), &query.params)?;
+    // In the table's order, each page of it is read once.
+    let open = format!("WHERE seq IN (SELECT seq FROM cards {query})");
+    let (cards, mut damaged) = tx.all_sound::<Card>(&open, &query.params)?;
     let (asks, damaged_asks) = tx.all_sound::<Ask>("WHERE closed_at IS NULL", &[])?;
     let (runs, damaged_runs) = tx.all_sound::<Run>("WHERE finished_at IS NULL", &[])?;
     damaged.extend(damaged_asks.into_iter().chain(damaged_runs));
@@ -100,8 +104,9 @@ pub(super) fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Resul
         tx.all::<Watch>("", &[])?.into_iter().map(|watch| (watch.card_id.clone(), watch)).collect();
 
     let sql = format!(
-        "SELECT child, id, title, status FROM links JOIN cards ON cards.id = links.parent
-         WHERE child IN (SELECT id FROM cards {query}) AND {HOLDS_CHILD}"
+        "SELECT child, id, title, status
+         FROM (SELECT id AS waiting FROM cards {open}) AS open_cards CROSS JOIN links CROSS JOIN cards
+         WHERE child = waiting AND id = parent AND {HOLDS_CHILD}"
     );
     let mut parents: HashMap<String, Vec<LinkedCard>> = HashMap::new();
     for (child, id, title, status) in tx.query(&sql, &query.params)? {
