@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::process::ExitCode;
 
 use andon_client::{Client, Transport};
-use andon_core::Result;
 use andon_core::authority::Credential;
 use andon_core::request::{CardReply, Operation};
 use andon_core::settings::Settings;
+use andon_core::{Error, Result};
 use andon_store::Store;
 use serde::Serialize;
 use tokio::sync::OnceCell;
@@ -38,6 +38,22 @@ impl Session {
         variable(&["ANDON_URL", "BOARD_URL"])
     }
 
+    /// Whom the environment says that this command acts as.
+    pub fn credential(&self) -> Credential {
+        let member = || Credential::Local(variable(&["ANDON_AGENT", "ORG_AGENT"]));
+        token().map_or_else(member, Credential::Token)
+    }
+
+    pub fn refuse_remote(&self, verb: &str) -> Result<()> {
+        match self.server_url() {
+            Some(_) => Err(Error::invalid(format!(
+                "`{verb}` works on this machine's store, and ANDON_URL names a server"
+            ))
+            .hint("Unset ANDON_URL.")),
+            None => Ok(()),
+        }
+    }
+
     /// The environment picks the door: a server if it names one, and the store itself if not.
     pub async fn client(&self) -> Result<&Client> {
         self.connect(|| self.home.settings()).await
@@ -45,13 +61,11 @@ impl Session {
 
     /// `settings` are used only by the first call, and only at the store itself.
     pub async fn connect(&self, settings: impl Fn() -> Result<Settings>) -> Result<&Client> {
-        let token = variable(&["ANDON_TOKEN", "BOARD_TOKEN"]);
         let connect = async || match self.server_url() {
-            Some(url) => Client::remote_by(&url, token, &transport()),
+            Some(url) => Client::remote_by(&url, token(), &transport()),
             None => {
-                let member = || Credential::Local(variable(&["ANDON_AGENT", "ORG_AGENT"]));
                 let store = Store::open(self.home.location(), settings()?).await?;
-                Ok(Client::local(store, token.map_or_else(member, Credential::Token)))
+                Ok(Client::local(store, self.credential()))
             }
         };
         self.client.get_or_try_init(connect).await
@@ -113,6 +127,10 @@ impl Session {
     pub fn exit_code(&self) -> ExitCode {
         self.exit_code.get().into()
     }
+}
+
+fn token() -> Option<String> {
+    variable(&["ANDON_TOKEN", "BOARD_TOKEN"])
 }
 
 pub fn transport() -> Transport {

@@ -8,7 +8,6 @@ use andon_core::{Error, Result};
 use andon_hermes::Python;
 use andon_store::Store;
 use clap::Args;
-use indicatif::ProgressBar;
 use serde_json::json;
 
 use crate::render;
@@ -36,11 +35,9 @@ impl Attach {
             session.home.init().await?;
         }
         let (store, credential) = local_store(session).await?;
-        let spinner = ProgressBar::new_spinner().with_message("Reading Hermes' boards");
-        spinner.enable_steady_tick(std::time::Duration::from_millis(200));
-        let attached = andon_hermes::attach(store, credential, &root, self.veto_hook, &process_name()).await;
-        spinner.finish_and_clear();
-        attached?;
+        let spinner = render::spinner("Reading Hermes' boards");
+        andon_hermes::attach(store, credential, &root, self.veto_hook, &process_name()).await?;
+        drop(spinner);
 
         let mut boards = session.call(ListBoards { all: true }).await?.boards;
         boards.retain(|summary| summary.board.mirror.as_ref().is_some_and(|mirror| mirror.root == root));

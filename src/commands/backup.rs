@@ -8,8 +8,6 @@ use andon_store::backup::{self, Contents, Progress, Report, Restored, Stage};
 use clap::Args;
 use serde_json::{Map, Value, json};
 
-use super::import::progress_bar;
-use super::init::refuse_remote;
 use crate::home::Home;
 use crate::render;
 use crate::session::Session;
@@ -29,7 +27,7 @@ pub struct Backup {
 
 impl Backup {
     pub async fn run(self, session: &Session) -> Result<()> {
-        refuse_remote(session, "backup")?;
+        session.refuse_remote("backup")?;
         session.home.settings()?;
         let (store, home, file) = (session.home.location(), session.home.path.clone(), self.file.clone());
         let contents =
@@ -69,7 +67,7 @@ impl Restore {
                 )
             });
         }
-        refuse_remote(session, "restore")?;
+        session.refuse_remote("restore")?;
         home.settings()?;
         let (store, path, is_new) = (home.location(), home.path.clone(), !home.path.exists());
         home.create_folder()?;
@@ -115,7 +113,7 @@ fn restore_settings(home: &Home, text: &str) -> Result<Option<PathBuf>> {
 async fn with_progress<T: Send + 'static>(
     work: impl FnOnce(Report) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let bar = progress_bar("rows");
+    let bar = render::progress_bar("rows");
     let mut show = move |progress: Progress| {
         bar.set_length(progress.rows.unsigned_abs());
         bar.set_position(progress.rows_done.unsigned_abs());

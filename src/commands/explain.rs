@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use andon_core::Result;
 use andon_core::request::{self, GetStatus, ListEvents, StuckCard};
+use andon_server::shapes::SEVERITIES;
 use clap::Args;
 
 use crate::args::{self, OneCard};
@@ -69,7 +70,7 @@ impl Status {
 #[command(after_help = "Example: andon diagnostics --severity error")]
 pub struct Diagnostics {
     /// Only those stuck for any time (warning), for 30 minutes (error) or for 8 hours (critical)
-    #[arg(long, value_parser = ["warning", "error", "critical"])]
+    #[arg(long, value_parser = SEVERITIES.map(|(name, _)| name))]
     severity: Option<String>,
     /// Only this card
     #[arg(long, value_name = "ID")]
@@ -78,11 +79,8 @@ pub struct Diagnostics {
 
 impl Diagnostics {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let least_age = match self.severity.as_deref() {
-            Some("critical") => andon_core::Period::hours(8),
-            Some("error") => andon_core::Period::minutes(30),
-            _ => andon_core::Period(0),
-        };
+        let asked = SEVERITIES.into_iter().find(|(name, _)| self.severity.as_deref() == Some(name));
+        let (_, least_age) = asked.unwrap_or(SEVERITIES[0]);
         let mut stuck = match self.task {
             Some(id) => of_one_card(session, id).await?,
             None => {

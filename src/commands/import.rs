@@ -7,9 +7,10 @@ use andon_core::board::BoardStatus;
 use andon_core::request::ImportReport;
 use andon_hermes::{Options, Pass, Progress, Summary};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use serde_json::json;
 
+use crate::render;
 use crate::session::Session;
 
 /// The exit code of a check that found work for an import, or for a person.
@@ -40,7 +41,7 @@ impl Import {
     pub async fn run(self, session: &Session) -> Result<()> {
         let Self { path, check, board } = self;
         let (client, mut boards, bar) =
-            (session.client().await?, andon_hermes::open(&path)?, progress_bar("cards"));
+            (session.client().await?, andon_hermes::open(&path)?, render::progress_bar("cards"));
         let options = Options { board, check, settings: session.home.settings()? };
         let summaries =
             andon_hermes::import(client, &mut boards, &options, |progress| show(&bar, progress)).await?;
@@ -52,15 +53,6 @@ impl Import {
             Vec::from_iter(summaries.iter().map(|summary| describe(summary, check))).join("\n\n")
         })
     }
-}
-
-pub fn progress_bar(unit: &str) -> ProgressBar {
-    // indicatif draws on standard error, and only if that is a terminal.
-    let style =
-        ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {{human_pos}}/{{human_len}} {unit}"));
-    ProgressBar::no_length()
-        .with_style(style.expect("the template is valid"))
-        .with_finish(ProgressFinish::AndClear)
 }
 
 fn show(bar: &ProgressBar, progress: Progress) {

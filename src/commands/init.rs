@@ -2,7 +2,7 @@
 
 use andon_core::member::EXTERNAL;
 use andon_core::settings::Settings;
-use andon_core::{Error, Result, text};
+use andon_core::{Result, text};
 use clap::Args;
 use serde_json::json;
 
@@ -20,7 +20,7 @@ pub struct Init {}
 
 impl Init {
     pub async fn run(self, session: &Session) -> Result<()> {
-        refuse_remote(session, "init")?;
+        session.refuse_remote("init")?;
         let home = &session.home;
         let (settings, machine) = (home.init().await?.settings(), Machine::survey(&home.path));
         let (owner, file) = (&*settings.waits.default_owner, home.settings_file());
@@ -89,14 +89,4 @@ fn next_steps(machine: &Machine, settings: &Settings) -> Vec<String> {
         format!("andon create \"Ask me for a topic, and write a haiku on it\" --to {agent}"),
     );
     steps
-}
-
-pub fn refuse_remote(session: &Session, verb: &str) -> Result<()> {
-    match session.server_url() {
-        Some(_) => Err(Error::invalid(format!(
-            "`{verb}` works on this machine's store, and ANDON_URL names a server"
-        ))
-        .hint("Unset ANDON_URL.")),
-        None => Ok(()),
-    }
 }

@@ -68,7 +68,7 @@ impl Dispatch {
     pub async fn run(self, session: &Session) -> Result<()> {
         let mut settings = session.home.settings()?;
         if let Some(limit) = self.failure_limit {
-            super::init::refuse_remote(session, "dispatch --failure-limit")?;
+            session.refuse_remote("dispatch --failure-limit")?;
             settings.kanban.failure_limit = limit;
             session.connect(|| Ok(settings.clone())).await?;
         }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use andon_core::authority::Credential;
 use andon_core::{Error, Result};
 use andon_server::mcp::{Seat, serve_stdio};
-use andon_store::Store;
 use clap::Args;
 
 use crate::home::variable;
@@ -25,21 +24,20 @@ pub struct Mcp {
 
 impl Mcp {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let token = variable(&["ANDON_TOKEN", "BOARD_TOKEN"]);
-        if self.agent.is_some() && (token.is_some() || session.server_url().is_some()) {
+        let has_token = matches!(session.credential(), Credential::Token(_));
+        if self.agent.is_some() && (has_token || session.server_url().is_some()) {
             return Err(Error::invalid(
                 "--agent is for the store itself, but ANDON_URL or ANDON_TOKEN is set",
             )
             .hint("Leave --agent out and put the agent's token in ANDON_TOKEN, or unset them."));
         }
-        let mut seat = match session.server_url() {
-            Some(_) => Seat::take(session.client().await?.clone(), token.as_deref()).await?,
-            None => {
-                let store = Store::open(session.home.location(), session.home.settings()?).await?;
-                let member =
-                    || Credential::Local(self.agent.or_else(|| variable(&["ANDON_AGENT", "ORG_AGENT"])));
-                Seat::at_store(store, token.map_or_else(member, Credential::Token)).await?
+        let client = session.client().await?;
+        let mut seat = match client.store() {
+            Some((store, own)) => {
+                let credential = self.agent.map_or(own.clone(), |agent| Credential::Local(Some(agent)));
+                Seat::at_store(store.clone(), credential).await?
             }
+            None => Seat::take(client.clone()).await?,
         };
         seat.card = seat.card.or_else(|| variable(&["ANDON_CARD"]));
         seat.board = seat.board.or_else(|| session.board());

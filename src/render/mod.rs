@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use andon_core::error::Attempt;
 use andon_core::{Error, Result, Time, text};
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
@@ -61,6 +61,15 @@ pub fn spinner(doing: impl Into<Cow<'static, str>>) -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_message(doing).with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(120));
     spinner
+}
+
+pub fn progress_bar(unit: &str) -> ProgressBar {
+    // indicatif draws on standard error, and only if that is a terminal.
+    let style =
+        ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {{human_pos}}/{{human_len}} {unit}"));
+    ProgressBar::no_length()
+        .with_style(style.expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear)
 }
 
 pub fn or_dash(value: Option<impl ToString>) -> String {

@@ -15,7 +15,7 @@ use tracing_subscriber::prelude::*;
 
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone)]
 pub struct Logging {
     /// Log more
     #[arg(long, short)]
@@ -25,9 +25,8 @@ pub struct Logging {
     log_format: Format,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    #[default]
     Text,
     Json,
 }

@@ -192,13 +192,13 @@ pub fn subscription(subscription: &Subscription) -> Value {
     })
 }
 
-/// The severities are those of `andon diagnostics --severity`.
+/// Each severity, with how long a card must have been stuck for it.
+pub const SEVERITIES: [(&str, Period); 3] =
+    [("warning", Period(0)), ("error", Period::minutes(30)), ("critical", Period::hours(8))];
+
 pub fn diagnostic(condition: &Condition, now: Time) -> Value {
-    let severity = match now - condition.since {
-        age if age >= Period::hours(8) => "critical",
-        age if age >= Period::minutes(30) => "error",
-        _ => "warning",
-    };
+    let reached = SEVERITIES.into_iter().rfind(|(_, least)| now - condition.since >= *least);
+    let (severity, _) = reached.unwrap_or(SEVERITIES[0]);
     json!({
         "kind": condition.kind,
         "severity": severity,

@@ -17,11 +17,11 @@ fn a_boards_endings_reach_all_four_platforms_and_can_mention_nobody() {
     subscribe("telegram", "-100");
     subscribe("slack", &slack.url("/hidden-path"));
     subscribe("discord", &discord.url("/hidden-path"));
-    let key: Secret =
-        subscribe("webhook", &webhook.url("/hidden-path"))["secret"].as_str().unwrap().parse().unwrap();
+    let written = subscribe("webhook", &webhook.url("/hidden-path"))["secret"].as_str().unwrap().to_owned();
+    let key: Secret = written.parse().unwrap();
     let listed = andon.json(&["notify-list"]);
     assert_eq!(column(&listed, "platform"), ["telegram", "slack", "discord", "webhook"]);
-    assert!(!listed.to_string().contains("hidden-path") && !listed.to_string().contains(&key.reveal()));
+    assert!(!listed.to_string().contains("hidden-path") && !listed.to_string().contains(&written));
 
     webhook.answer(Answer::status(503));
     let _server = andon.serve();

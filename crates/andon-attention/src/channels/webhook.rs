@@ -20,18 +20,6 @@ const PREFIX: &str = "whsec_";
 pub struct Secret(Vec<u8>);
 
 impl Secret {
-    pub fn generate() -> Result<Self, Error> {
-        let mut key = vec![0; 32];
-        getrandom::fill(&mut key)
-            .map_err(|error| Error::unavailable(format!("can't get random bytes: {error}")))?;
-        Ok(Self(key))
-    }
-
-    /// The written form, to store and to give to the receiver.
-    pub fn reveal(&self) -> String {
-        format!("{PREFIX}{}", STANDARD.encode(&self.0))
-    }
-
     /// The value of the `webhook-signature` header.
     pub fn sign(&self, id: &str, unix_seconds: i64, body: &str) -> String {
         let mut mac = Hmac::<Sha256>::new_from_slice(&self.0).expect("HMAC takes a key of any length");

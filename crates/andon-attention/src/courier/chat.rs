@@ -6,7 +6,7 @@ use andon_core::{Period, say};
 
 use super::Setback;
 use crate::channels::Failure;
-use crate::channels::telegram::{LONGEST_TEXT, Target};
+use crate::channels::telegram::{FileKind, LONGEST_TEXT, Target};
 use crate::layout::{self, Reader};
 use crate::office::Office;
 
@@ -82,10 +82,11 @@ async fn send_file(office: &Office, chat: i64, reader: &Reader, file: &Attachmen
         [".png", ".jpg", ".jpeg", ".webp"].iter().any(|ending| name.to_lowercase().ends_with(ending));
     let mut sent = Err(Failure::Refused(String::new()));
     if is_picture && file.size <= LARGEST_PHOTO {
-        sent = office.telegram(|bot| bot.send_photo(chat, name, bytes.clone(), &caption)).await;
+        sent =
+            office.telegram(|bot| bot.send_file(chat, FileKind::Photo, name, bytes.clone(), &caption)).await;
     }
     if matches!(sent, Err(Failure::Refused(_))) {
-        sent = office.telegram(|bot| bot.send_document(chat, name, bytes, &caption)).await;
+        sent = office.telegram(|bot| bot.send_file(chat, FileKind::Document, name, bytes, &caption)).await;
     }
     if matches!(sent, Err(Failure::Refused(_) | Failure::Transient { may_have_arrived: true, .. })) {
         let note = layout::note(

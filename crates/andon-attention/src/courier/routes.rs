@@ -5,7 +5,7 @@ use andon_core::notice::{Letter, Mail, Platform, Recipient, Subscription};
 use serde_json::{Value, json};
 
 use super::Setback;
-use crate::channels::telegram::Target;
+use crate::channels::telegram::{LONGEST_TEXT, Target};
 use crate::channels::webhook::{self, Delivery};
 use crate::channels::{Failure, discord, slack};
 use crate::layout::{self, Reader};
@@ -28,7 +28,7 @@ pub(super) async fn deliver(office: &Office, to: &Recipient, mail: &Mail) -> Res
 
 fn reader(office: &Office, route: &Subscription, mail: &Mail) -> Reader {
     // Slack counts text after it is escaped, so it gets Discord's tighter limit too.
-    let longest = if route.platform == Platform::Telegram { 4096 } else { 2000 };
+    let longest = if route.platform == Platform::Telegram { LONGEST_TEXT } else { 2000 };
     Reader { language: office.store.settings().language, now: mail.now, can_reply: false, longest }
 }
 

@@ -31,9 +31,13 @@ async fn discord_is_asked_to_confirm_and_to_ping_nobody() {
     assert_eq!(received.json()["content"], "😀".repeat(999) + "…");
 }
 
+fn key() -> Secret {
+    concat!("whsec_", "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw").parse().unwrap()
+}
+
 #[test]
 fn signatures_match_the_standard_webhooks_test_vector() {
-    let secret: Secret = concat!("whsec_", "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw").parse().unwrap();
+    let secret = key();
     let signature = secret.sign("msg_p5jXN8AQM9LWM0D4loKWxJek", 1_614_265_330, r#"{"test": 2432232314}"#);
     assert_eq!(signature, "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
     assert_eq!(format!("{secret:?}"), "Secret(..)");
@@ -43,7 +47,7 @@ fn signatures_match_the_standard_webhooks_test_vector() {
 #[tokio::test]
 async fn a_second_try_keeps_its_id_and_body_and_is_signed_afresh() {
     let (recorder, url) = start();
-    let secret = Secret::generate().unwrap();
+    let secret = key();
     let data = json!({"card": "t_1"});
     let delivery = Delivery { id: "msg_7", kind: "card.finished", at: Time(0), data: &data };
     recorder.answer(Answer::status(500));
@@ -52,14 +56,13 @@ async fn a_second_try_keeps_its_id_and_body_and_is_signed_afresh() {
     let dotted = Delivery { id: "msg.7", ..delivery };
     assert_eq!(verdict(webhook::post(&url, &secret, &dotted, Time(0)).await), "refused");
 
-    let shared: Secret = secret.reveal().parse().unwrap();
     let body = json!({"type": "card.finished", "timestamp": "1970-01-01T00:00:00.000Z", "data": data});
     assert_eq!(recorder.received().len(), 2);
     for (request, seconds) in recorder.received().iter().zip([5, 65]) {
         assert_eq!(request.json(), body);
         assert_eq!(request.headers["webhook-id"], "msg_7");
         assert_eq!(request.headers["webhook-timestamp"], seconds.to_string());
-        assert_eq!(request.headers["webhook-signature"], shared.sign("msg_7", seconds, &request.body));
+        assert_eq!(request.headers["webhook-signature"], secret.sign("msg_7", seconds, &request.body));
     }
 }
 

@@ -1,4 +1,4 @@
-use andon_attention::channels::telegram::{Bot, Button, Options, Target, Update};
+use andon_attention::channels::telegram::{Bot, Button, FileKind, Options, Target, Update};
 use andon_core::time::Period;
 use andon_testkit::{Answer, Fault, Recorder, Telegram};
 use serde_json::json;
@@ -150,9 +150,11 @@ async fn a_lost_reply_or_thread_is_left_out_and_a_moved_group_is_followed() {
 #[tokio::test]
 async fn files_go_with_their_captions() {
     let (mock, bot) = start();
-    bot.send_photo(ANA, "shot.png", vec![0xff; 300], "Antes e após").await.unwrap();
+    bot.send_file(ANA, FileKind::Photo, "shot.png", vec![0xff; 300], "Antes e após").await.unwrap();
     let reply = Target { reply_to: Some(9), ..ANA.into() };
-    bot.send_document(reply, "a\"\r\n.pdf", vec![0; 70_000], &"x".repeat(2000)).await.unwrap();
+    bot.send_file(reply, FileKind::Document, "a\"\r\n.pdf", vec![0; 70_000], &"x".repeat(2000))
+        .await
+        .unwrap();
     assert_eq!(mock.calls("sendPhoto")[0].args["photo"], json!({"file_name": "shot.png", "file_size": 300}));
     let args = &mock.calls("sendDocument")[0].args;
     assert_eq!(args["document"], json!({"file_name": "a___.pdf", "file_size": 70_000}));

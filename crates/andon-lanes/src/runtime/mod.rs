@@ -69,15 +69,15 @@ impl Runtime {
     }
 }
 
-static ALL: [&Runtime; 3] = [&claude_code::RUNTIME, &codex::RUNTIME, &hermes::RUNTIME];
+static ALL: &[&Runtime] = &[&claude_code::RUNTIME, &codex::RUNTIME, &hermes::RUNTIME];
 
 pub(crate) fn named(name: &str) -> Option<&'static Runtime> {
-    ALL.into_iter().find(|runtime| runtime.name == name)
+    ALL.iter().copied().find(|runtime| runtime.name == name)
 }
 
 /// Each runtime's name, and the name of its program.
 pub fn runtime_programs() -> impl Iterator<Item = (&'static str, &'static str)> {
-    ALL.into_iter().map(|runtime| (runtime.name, runtime.program))
+    ALL.iter().map(|runtime| (runtime.name, runtime.program))
 }
 
 /// One start of a runtime's program.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use andon_client::Client;
 use andon_core::authority::Credential;
 use andon_core::member::DISPATCH;
-use andon_core::request::{AddMember, ListTokens, ShowCard, ShowRun};
+use andon_core::request::{AddMember, ShowCard, ShowRun, WhoAmI};
 use andon_core::run::Purpose;
 use andon_core::{Error, ErrorKind, Result, card, text};
 use andon_store::Store;
@@ -37,11 +37,12 @@ pub struct Seat {
 }
 
 impl Seat {
-    /// `token` is the one that `client` presents, if any.
-    pub async fn take(client: Client, token: Option<&str>) -> Result<Self> {
+    /// The seat of whoever `client` acts as.
+    pub async fn take(client: Client) -> Result<Self> {
+        let me = client.call(WhoAmI {}).await?;
         let seat = Self { client, role: Role::Member, run: None, card: None, board: None, workspace: None };
-        let Some(run_id) = token.and_then(run_of) else {
-            return refuse_a_person(&seat.client).await.map(|()| seat);
+        let Some(run_id) = me.run_id else {
+            return if me.member.human { Err(not_for_a_person()) } else { Ok(seat) };
         };
         let run = seat.client.call(ShowRun { run_id, wait: None }).await?.run;
         let card = seat.client.call(ShowCard { id: run.card_id }).await?.card;
@@ -56,14 +57,10 @@ impl Seat {
 
     /// A seat at the store itself. The default owner is given that of the agent `assistant`.
     pub async fn at_store(store: Store, credential: Credential) -> Result<Self> {
-        let token = match &credential {
-            Credential::Token(token) => Some(token.clone()),
-            Credential::Local(_) | Credential::Session { .. } => None,
-        };
         let client = Client::local(store.clone(), credential);
-        match Self::take(client.clone(), token.as_deref()).await {
+        match Self::take(client.clone()).await {
             Err(error) if error.kind == ErrorKind::Forbidden && enrol_assistant(&client).await => {
-                Self::take(Client::local(store, Credential::Local(Some(ASSISTANT.into()))), None).await
+                Self::take(Client::local(store, Credential::Local(Some(ASSISTANT.into())))).await
             }
             seat => seat,
         }
@@ -89,17 +86,8 @@ async fn enrol_assistant(client: &Client) -> bool {
     client.call(assistant).await.map_or_else(|error| error.kind == ErrorKind::Conflict, |_| true)
 }
 
-fn run_of(token: &str) -> Option<i64> {
-    token.strip_prefix("run_")?.split_once('_')?.0.parse().ok()
-}
-
-/// Asks for what every person may read and no agent may. Only the board's refusal proves an agent.
-async fn refuse_a_person(client: &Client) -> Result<()> {
-    match client.call(ListTokens {}).await {
-        Err(error) if error.kind == ErrorKind::Forbidden => Ok(()),
-        Err(error) => Err(error),
-        Ok(_) => Err(Error::forbidden("the tools act as an agent, never with a person's authority")
-            .hint("Add one with `andon member add NAME`, and name it: `andon mcp --agent NAME`, or ANDON_AGENT.")
-            .hint("For a server, use the agent's token, from `andon token create NAME`, in place of yours.")),
-    }
+fn not_for_a_person() -> Error {
+    Error::forbidden("the tools act as an agent, never with a person's authority")
+        .hint("Add one with `andon member add NAME`, and name it: `andon mcp --agent NAME`, or ANDON_AGENT.")
+        .hint("For a server, use the agent's token, from `andon token create NAME`, in place of yours.")
 }

@@ -28,7 +28,8 @@ pub use self::discovery::Discovery;
 pub use self::options::Options;
 pub use self::routes::Path;
 use self::routes::Routes;
-pub use self::text::{LONGEST_CAPTION, LONGEST_TEXT, clip, disarm, utf16_len};
+use self::text::LONGEST_CAPTION;
+pub use self::text::{LONGEST_TEXT, clip, disarm, utf16_len};
 pub use self::update::{Tap, Text, Update};
 use super::Failure;
 
@@ -80,6 +81,12 @@ pub struct Sent {
     pub target: Target,
 }
 
+#[derive(Clone, Copy)]
+pub enum FileKind {
+    Photo,
+    Document,
+}
+
 struct Upload<'a> {
     field: &'static str,
     name: &'a str,
@@ -128,30 +135,21 @@ impl Bot {
         self.deliver("sendMessage", to.into(), content(text, buttons), None).await
     }
 
-    /// The caption is cut to [`LONGEST_CAPTION`].
-    pub async fn send_photo(
+    /// The caption is cut to Telegram's limit.
+    pub async fn send_file(
         &self,
         to: impl Into<Target>,
+        shown_as: FileKind,
         name: &str,
         bytes: impl Into<Bytes>,
         caption: &str,
     ) -> Result<Sent, Failure> {
-        let upload = Upload { field: "photo", name, bytes: bytes.into() };
+        let (method, field) = match shown_as {
+            FileKind::Photo => ("sendPhoto", "photo"),
+            FileKind::Document => ("sendDocument", "document"),
+        };
         let args = json!({"caption": clip(caption, LONGEST_CAPTION)});
-        self.deliver("sendPhoto", to.into(), args, Some(&upload)).await
-    }
-
-    /// The caption is cut to [`LONGEST_CAPTION`].
-    pub async fn send_document(
-        &self,
-        to: impl Into<Target>,
-        name: &str,
-        bytes: impl Into<Bytes>,
-        caption: &str,
-    ) -> Result<Sent, Failure> {
-        let upload = Upload { field: "document", name, bytes: bytes.into() };
-        let args = json!({"caption": clip(caption, LONGEST_CAPTION)});
-        self.deliver("sendDocument", to.into(), args, Some(&upload)).await
+        self.deliver(method, to.into(), args, Some(&Upload { field, name, bytes: bytes.into() })).await
     }
 
     /// Replaces both the text and the buttons. An edit that changes nothing succeeds.

@@ -2,7 +2,7 @@
 
 /// In UTF-16 units, like every length here.
 pub const LONGEST_TEXT: usize = 4096;
-pub const LONGEST_CAPTION: usize = 1024;
+pub(super) const LONGEST_CAPTION: usize = 1024;
 
 /// Invisible, and dropped by `andon_core::text::normalise` if a person pastes it back.
 const WORD_JOINER: char = '\u{2060}';
