@@ -4,7 +4,6 @@ use std::path::Path;
 
 use andon_attention::coordinator;
 use andon_core::Result;
-use andon_core::member::EXTERNAL;
 use andon_core::request::{Audit, Finding};
 use andon_core::settings::{Agent, Settings};
 use clap::Args;
@@ -30,7 +29,7 @@ impl Doctor {
                 Err(error) => findings.push(Finding::new("store", Err(error.to_string()))),
             }
             findings.extend(telegram(settings).await.map(|result| Finding::new("telegram", result)));
-            let agents = settings.agents.iter().filter(|(_, agent)| agent.runtime() != EXTERNAL);
+            let agents = settings.agents.iter().filter(|(_, agent)| andon_lanes::can_run(agent));
             findings.extend(agents.map(|(name, agent)| {
                 Finding::new(format!("agent {}", name.0), program(&session.home.path, agent))
             }));
@@ -66,7 +65,8 @@ async fn telegram(settings: &Settings) -> Option<Result<String, String>> {
 }
 
 fn program(home: &Path, agent: &Agent) -> Result<String, String> {
-    let name = agent.command.first().map_or(agent.runtime().trim_end_matches("-code"), String::as_str);
+    let usual = andon_lanes::runtime_programs().find(|(runtime, _)| *runtime == agent.runtime());
+    let name = agent.command.first().map(String::as_str).or(usual.map(|(_, name)| name)).unwrap_or_default();
     match machine::program(home, name) {
         Some(path) => Ok(format!("It runs {}.", path.display())),
         None if name == "andon" => Ok("It runs andon.".into()),

@@ -1,6 +1,5 @@
 //! Making a board.
 
-use andon_core::member::EXTERNAL;
 use andon_core::settings::Settings;
 use andon_core::{Result, text};
 use clap::Args;
@@ -63,7 +62,7 @@ fn findings(machine: &Machine, settings: &Settings) -> Vec<String> {
 fn next_steps(machine: &Machine, settings: &Settings) -> Vec<String> {
     let mut steps = Vec::new();
     let mut step = |why: &str, command: String| steps.push(format!("  # {why}\n  {command}"));
-    let first = settings.agents.iter().find(|(_, agent)| agent.runtime() != EXTERNAL);
+    let first = settings.agents.iter().find(|(_, agent)| andon_lanes::can_run(agent));
     if let Some(hermes) = &machine.hermes {
         let root = text::shell_word(&hermes.path.to_string_lossy());
         if !hermes.has_plugin && settings.agents.values().any(|agent| agent.runtime() == "hermes") {

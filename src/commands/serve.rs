@@ -18,7 +18,7 @@ use super::open::SignInLink;
 use crate::home::{Home, variable};
 use crate::render;
 use crate::service::listen::Listen;
-use crate::service::logging::Logging;
+use crate::service::logging::{Logging, prints_to_the_journal};
 use crate::service::settings::SettingsFile;
 use crate::service::{Parts, host_name, process_name, shutdown_on_signal};
 use crate::session::Session;
@@ -75,7 +75,8 @@ impl Serve {
             settings_file: home.settings_file(),
             tls,
         };
-        let link = self.publish_page(&store, &url).await?;
+        publish_page(&store, &url).await?;
+        let link = self.sign_in_link(session, &store).await?;
         self.say_where(session, &url, link)?;
 
         let mut parts = Parts::new(stop.clone());
@@ -136,13 +137,11 @@ impl Serve {
         }
     }
 
-    /// Records where the page is, for `andon open`, and makes the default owner a link to it.
-    async fn publish_page(&self, store: &Store, url: &str) -> Result<Option<SignInLink>> {
-        let public = store.settings().server.public_url.as_ref().map(ToString::to_string);
-        let anywhere = ["0.0.0.0", "[::]"].into_iter().find(|any| url.contains(&format!("//{any}:")));
-        let own = anywhere.map_or(url.to_owned(), |any| url.replace(any, &host_name()));
-        store.publish_page(public.unwrap_or(own)).await?;
-        if self.no_link {
+    /// Whoever opens it first is the default owner. So none is made for a shell that acts as someone
+    /// else, as an agent's does, or for the journal, which the user's workers can read.
+    async fn sign_in_link(&self, session: &Session, store: &Store) -> Result<Option<SignInLink>> {
+        if self.no_link || !matches!(session.credential(), Credential::Local(None)) || prints_to_the_journal()
+        {
             return Ok(None);
         }
         SignInLink::new(store.call(&Credential::Local(None), Invite::default()).await?).map(Some)
@@ -160,6 +159,14 @@ impl Serve {
             format!("Andon is listening on {url}{sign_in}")
         })
     }
+}
+
+/// Records where the page is, for `andon open`.
+async fn publish_page(store: &Store, url: &str) -> Result<()> {
+    let public = store.settings().server.public_url.as_ref().map(ToString::to_string);
+    let anywhere = ["0.0.0.0", "[::]"].into_iter().find(|any| url.contains(&format!("//{any}:")));
+    let own = anywhere.map_or(url.to_owned(), |any| url.replace(any, &host_name()));
+    store.publish_page(public.unwrap_or(own)).await
 }
 
 /// A change that is made while the database is away must not be lost.

@@ -13,6 +13,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::prelude::*;
 
+use crate::home::variable;
+
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
 #[derive(Args, Clone)]
@@ -44,6 +46,12 @@ impl Logging {
         };
         tracing_subscriber::registry().with(log).with(filter).with(Repeats::default()).init();
     }
+}
+
+/// Whether systemd has connected standard output to its journal. The variable alone may be inherited.
+pub fn prints_to_the_journal() -> bool {
+    let output = rustix::fs::fstat(std::io::stdout());
+    output.is_ok_and(|file| variable(&["JOURNAL_STREAM"]) == Some(format!("{}:{}", file.st_dev, file.st_ino)))
 }
 
 /// Drops a warning that was just given, so that a lasting fault costs a line a minute.

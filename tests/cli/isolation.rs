@@ -63,6 +63,7 @@ fn nor_can_it_approve_a_gate() {
 #[test]
 fn a_worker_cannot_read_replace_or_uncover_andons_files() {
     let andon = Andon::new(SCOUT).with("TELEGRAM_SECRET", "the-owners-own");
+    fs::write(andon.home().join("gateway-address"), "http://127.0.0.1:7700").unwrap();
     andon.script(
         "scout.sh",
         r#"cd "$OUT/home"; lane=$(cut -d' ' -f4 /proc/$PPID/stat)
@@ -73,6 +74,7 @@ fn a_worker_cannot_read_replace_or_uncover_andons_files() {
             cat andon.toml
             ls backups/*
             echo > andon.wake
+            echo > gateway-address
             echo > .env
             echo > andon.db-journal
             rm andon.toml

@@ -110,6 +110,22 @@ fn serve_and_open_print_links_for_people_only() {
 }
 
 #[test]
+fn serve_gives_no_link_to_an_agents_shell_or_to_the_journal() {
+    let andon = Andon::new(SETTINGS);
+    let link = |variable: &str| {
+        let mut shell = Command::new("sh");
+        let script = format!("export {variable}; exec \"$0\" serve --json --listen 127.0.0.1:0");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_andon")]).env_clear();
+        shell.env("PATH", std::env::var_os("PATH").unwrap()).env("ANDON_HOME", andon.home());
+        let said = crate::harness::Process::start(&mut shell).line();
+        serde_json::from_str::<serde_json::Value>(&said).unwrap()["sign_in"].is_string()
+    };
+    assert!(link("JOURNAL_STREAM=1:1"));
+    assert!(!link("JOURNAL_STREAM=$(stat -L -c %d:%i /proc/$$/fd/1)"));
+    assert!(!link("ANDON_AGENT=scout"));
+}
+
+#[test]
 fn in_a_browser() {
     let root = env!("CARGO_MANIFEST_DIR");
     let output = Command::new(format!("{root}/tests/tools/offline"))

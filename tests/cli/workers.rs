@@ -184,6 +184,17 @@ fn a_worker_gets_its_own_card_and_only_the_variables_that_it_is_meant_to() {
 }
 
 #[test]
+fn a_providers_refusal_is_not_cut_through_a_secret() {
+    let andon = Andon::new(&format!("{SCOUT}runtime = 'codex'"))
+        .with("SHARED_KEY", "sk-0123456789abcdefghijklmnopqrstuvwxyz");
+    andon.script("scout.sh", r#"printf '{"type": "error", "message": "status 401 %s %s"}\n' "$(seq -s '' 200 | cut -c-370)" "$SHARED_KEY""#);
+    let id = andon.create(&["Work", "--to", "scout"]);
+    andon.ok(&["dispatch"]);
+    let kept = andon.ok(&["log", &id]) + &andon.show(&id).to_string();
+    assert!(kept.contains("[secret]") && !kept.contains("sk-0123"), "{kept}");
+}
+
+#[test]
 fn a_flood_of_output_keeps_only_its_end() {
     let andon = Andon::new(&format!("{SCOUT}[kanban]\nworker_log_rotate_bytes = 50000"));
     andon.script("scout.sh", r"head -c 5000000 /dev/zero | tr '\0' x; printf '\n\377\0\033[2Jthe end\n'; andon finish --done ok >/dev/null");

@@ -50,6 +50,11 @@ pub struct Lane {
     pub board: Option<String>,
 }
 
+/// Whether a lane can start this agent. Any other claims its own cards, whatever its runtime is called.
+pub fn can_run(agent: &Agent) -> bool {
+    agent.runtime() == COMMAND || runtime::named(agent.runtime()).is_some()
+}
+
 /// Which of the agents that have a command or a runtime are the lane's.
 #[derive(Clone)]
 enum Choice {
@@ -61,7 +66,6 @@ enum Choice {
 
 impl Choice {
     fn among(&self, settings: &Settings) -> BTreeMap<String, Agent> {
-        let can_run = |agent: &Agent| agent.runtime() == COMMAND || runtime::named(agent.runtime()).is_some();
         let is_chosen = |name: &String| match self {
             Self::Named(only) => only.is_empty() || only.contains(name),
             Self::BuiltIn => settings.kanban.dispatch_in_gateway,

@@ -3,7 +3,6 @@
 use andon_core::Result;
 use andon_core::card::Card;
 use andon_core::history::{Event, EventKind};
-use andon_core::member::EXTERNAL;
 use andon_core::request::{ListCards, ListEvents};
 use serde_json::{Value, json};
 
@@ -30,7 +29,7 @@ pub async fn shape(session: &Session, pass: Value, after: i64) -> Result<Value> 
         let current = running.iter().filter(|card| card.assignee == *assignee).count() as i64;
         match assignee.as_deref() {
             None => unassigned.push(id),
-            Some(name) if settings.agents.get(name).is_none_or(|agent| agent.runtime() == EXTERNAL) => {
+            Some(name) if !settings.agents.get(name).is_some_and(andon_lanes::can_run) => {
                 without_lane.push(id)
             }
             Some(name) if settings.slots_of(name).is_some_and(|slots| current >= slots) => {

@@ -109,7 +109,8 @@ impl Plugin {
         self.facts.profile == self.settings.coordinator_profile
     }
 
-    /// Says where the gateway's Andon listens. The page's own URL may be that of a proxy.
+    /// Says where the gateway's Andon listens. The page's own URL may be that of a proxy. A lane hides it
+    /// from workers by this name, since the dashboard sends a person's session there.
     fn address_file(&self) -> PathBuf {
         self.home.path.join("gateway-address")
     }

@@ -33,6 +33,13 @@ impl Drop for Logged {
     }
 }
 
+#[test]
+fn doctor_seeks_no_program_for_an_agent_that_claims_its_own_cards() {
+    let andon = Andon::new("agents.sable.runtime = 'laptop'\nagents.scout.command = ['./scout.sh']");
+    let about_agents = faults(&andon).into_iter().filter(|subject| subject.starts_with("agent "));
+    assert_eq!(Vec::from_iter(about_agents), ["agent scout"]);
+}
+
 #[track_caller]
 fn log_with(andon: &Andon, part: &str) -> String {
     eventually(part, || {

@@ -93,8 +93,15 @@ pub fn guard_memory() {
 /// Whether an entry of the home is Andon's own. The rest, such as agents' scripts, is the user's.
 fn is_private(name: &str) -> bool {
     ["andon.db", "andon.toml", "andon.wake", ".env"].iter().any(|start| name.starts_with(start))
-        || ["backups", "current-board", "tls", crate::unsent::FOLDER, crate::workspace::FOLDER]
-            .contains(&name)
+        || [
+            "backups",
+            "current-board",
+            "gateway-address",
+            "tls",
+            crate::unsent::FOLDER,
+            crate::workspace::FOLDER,
+        ]
+        .contains(&name)
 }
 
 /// Whether `path` is hidden from a worker in `workspace`. None of the three may hold a link.

@@ -107,8 +107,7 @@ impl<'a> Transcript<'a> {
             }
             Event::Returned(result) => self.log_step("←", &result),
             Event::Refused(mut refusal) => {
-                refusal.evidence =
-                    self.job.output.add(&format!("{}\n", text::clip(&refusal.evidence, SHOWN)));
+                refusal.evidence = self.job.output.add(&format!("{}\n", self.shortened(&refusal.evidence)));
                 refusal.reset_at =
                     refusal.reset_at.or(self.refusal.take().and_then(|earlier| earlier.reset_at));
                 self.refusal = Some(refusal);
@@ -118,10 +117,13 @@ impl<'a> Transcript<'a> {
         }
     }
 
+    /// Masked before it is cut, or half a secret would get through.
+    fn shortened(&self, words: &str) -> String {
+        text::clip(&text::one_line(&self.job.output.mask(words)), SHOWN)
+    }
+
     fn log_step(&self, arrow: &str, step: &str) {
-        // Masked before it is cut, or half a secret would get through.
-        let line = text::clip(&text::one_line(&self.job.output.mask(step)), SHOWN);
-        self.job.output.add(&format!("{arrow} {line}\n"));
+        self.job.output.add(&format!("{arrow} {}\n", self.shortened(step)));
         if !self.in_heartbeat {
             self.job.activity.note_step(step);
         }
