@@ -39,6 +39,7 @@ pub struct Status {
 impl Status {
     pub async fn run(self, session: &Session) -> Result<()> {
         let request = GetStatus {
+            by_holds: false,
             board: session.named_board.clone(),
             limit: (!session.json).then_some(20),
             owner: None,
@@ -85,7 +86,7 @@ impl Diagnostics {
             Some(id) => of_one_card(session, id).await?,
             None => {
                 let status = session
-                    .call(GetStatus { board: session.board(), limit: Some(i64::MAX), owner: None })
+                    .call(GetStatus { board: session.board(), limit: Some(i64::MAX), ..GetStatus::default() })
                     .await?;
                 status.damaged.iter().for_each(|fault| render::note(fault));
                 session.fail(u8::from(!status.damaged.is_empty()));

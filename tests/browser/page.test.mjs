@@ -139,6 +139,36 @@ scenario("a press that lands on a button just as it moves there does nothing", a
   assert.equal(andon.status(gate), "blocked");
 });
 
+scenario("going on past a rejected gate, or moving a running card, is asked about first", async (andon, page) => {
+  const gate = andon.create("Delete production?", "--gate");
+  const [child, running] = [andon.create("Delete it", "--to", "scout", "--after", gate), andon.create("Busy", "--to", "pen")];
+  andon.run("reject", gate, "No.");
+  andon.as("pen", "claim", "--task", running);
+  const asked = [];
+  page.on("dialog", (question) => asked.push(question.message()) && question.dismiss());
+  await press(button(page, "Go on without it"));
+  await page.goto("board");
+  await tile(page, "running", running).getByRole("link").press("Shift+ArrowLeft");
+  await eventually(() => asked.length === 2);
+  assert.deepEqual([child, running].map(andon.status), ["todo", "running"]);
+});
+
+scenario("what is typed while a comment is on its way stays, and Back does not reopen a closed card", async (andon, page) => {
+  const id = andon.create("Talk");
+  await page.getByRole("link", { name: "Talk" }).click();
+  const box = page.getByLabel("Leave a comment");
+  await page.route("**/comment", (route) => page.keyboard.type(" Second").then(() => route.continue()));
+  await box.pressSequentially("First");
+  await box.press("Control+Enter");
+  await page.locator(".comment").getByText("First").waitFor();
+  assert.equal(await box.inputValue(), "Second");
+  assert.deepEqual(andon.run("show", id).comments.map((comment) => comment.body), ["First"]);
+  await page.keyboard.press("Escape");
+  await page.waitForURL(`${andon.url}/`);
+  await page.goForward();
+  assert.equal(await page.locator("#drawer[open]").getByLabel("Leave a comment").inputValue(), "Second");
+});
+
 scenario("cards move by dragging, by keyboard and in bulk, and a refusal says why", async (andon, page) => {
   const [one, two, three] = ["One", "Two", "Three"].map((title) => andon.create(title, "--to", "scout"));
   await page.goto("board");
@@ -196,17 +226,30 @@ scenario("a card is filed, fixed, edited and given a picture", async (andon, pag
   const { id } = await eventually(() => andon.run("list").find((card) => card.assignee === "pen"));
 
   await page.goto(`cards/${id}`);
+  const [title, body] = ["Title", "Description"].map((label) => page.locator("#editor").getByLabel(label));
+  const editElsewhere = async (...change) => {
+    andon.run("edit", id, ...change);
+    await page.locator("#card > :is(h1, .markdown)").getByText(change[1]).waitFor();
+  };
   await button(page, "Edit").click();
-  await page.locator("#editor").getByLabel("Description").fill("Use **red**.");
-  andon.run("edit", id, "--title", "Paint the gate");
-  await page.getByRole("heading", { name: "Paint the gate" }).waitFor();
+  await title.press("x");
+  await title.press("Backspace");
+  await editElsewhere("--title", "Paint the gate");
+  await body.fill("Use **red**.");
+  await editElsewhere("--title", "Paint the fence");
   await button(page, "Save").click();
-  await page.locator("#toasts .bad").waitFor();
+  await page.locator(".markdown strong").waitFor();
+  assert.equal(andon.run("show", id).card.title, "Paint the fence");
+
+  await button(page, "Edit").click();
+  await body.fill("Use blue.");
+  await editElsewhere("--body", "Use green.");
+  await button(page, "Save").click();
+  await told(page, "version");
   const version = `"if_version":${andon.run("show", id).card.version}`;
   await eventually(async () => (await page.locator("#editor form").getAttribute("data-send")).includes(version));
   await button(page, "Save").click();
-  await page.locator(".markdown strong").waitFor();
-  assert.equal(andon.run("show", id).card.title, "Paint the gate");
+  await page.locator(".markdown").getByText("Use blue.").waitFor();
 
   const buffer = await page.screenshot({ clip: { x: 0, y: 0, width: 40, height: 40 } });
   await page.getByLabel("Attach a file").setInputFiles({ name: "door.png", mimeType: "image/png", buffer });

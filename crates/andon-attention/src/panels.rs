@@ -47,8 +47,11 @@ async fn show_all(office: &Office, is_routine: bool, effort: &mut Duration) -> R
         .into_iter()
         .filter(|panel| settings.telegram.pin_live_panel || panel.wanted)
     {
-        let request =
-            GetStatus { owner: Some(panel.person.clone()), limit: Some(layout::PANEL_ITEMS), board: None };
+        let request = GetStatus {
+            owner: Some(panel.person.clone()),
+            limit: Some(layout::PANEL_ITEMS),
+            ..GetStatus::default()
+        };
         let started = Instant::now();
         let status = office.store.call(&Credential::Local(Some(panel.person.clone())), request).await?;
         *effort += started.elapsed();

@@ -117,6 +117,19 @@ receipt-paired = This chat now belongs to { $person }. Questions from your agent
 receipt-help = To answer a request, reply to its message or tap a button. Replying “snooze 2h” puts it off.
     Send /new and some text to file a card, or /status to see what is waiting.
 
+## Why a move or an answer is refused
+
+refusal-no-ask = { $id } is { $status }, and has no open ask
+refusal-no-ask-hint = `andon explain { $id }` says what it needs.
+refusal-stale = you answered revision { $seen }, but { $id } now asks revision { $now }
+refusal-stale-hint = Read the new question first: andon explain { $id }
+refusal-running = only a claim makes a card running
+refusal-running-hint = Run: andon claim --task { $id }
+refusal-parents = { $id } still waits for { $parents }
+refusal-parents-hint = A person can waive that: andon promote { $id } --force
+refusal-gate = { $id } is a gate, and moves only by the decision of { $owner }
+refusal-gate-hint = Use `andon approve { $id }`, `andon reject { $id } REASON` or `andon waive { $id } REASON`.
+
 ## The panel
 
 panel-title = 📌 Live panel

@@ -120,6 +120,19 @@ receipt-paired = Esta conversa agora é de { $person }. As perguntas dos seus ag
 receipt-help = Para responder a um pedido, responda à mensagem dele ou toque em um botão. Responder “adiar 2h” deixa para depois.
     Envie /new e um texto para registrar um cartão, ou /status para ver o que está esperando.
 
+## Why a move or an answer is refused
+
+refusal-no-ask = { $id } está em { $status } e não tem pergunta em aberto
+refusal-no-ask-hint = `andon explain { $id }` diz do que ele precisa.
+refusal-stale = você respondeu à revisão { $seen }, mas { $id } já pergunta a revisão { $now }
+refusal-stale-hint = Leia primeiro a nova pergunta: andon explain { $id }
+refusal-running = um cartão só entra em execução quando um agente o reserva
+refusal-running-hint = Execute: andon claim --task { $id }
+refusal-parents = { $id } ainda aguarda { $parents }
+refusal-parents-hint = Uma pessoa pode dispensar essa espera: andon promote { $id } --force
+refusal-gate = { $id } é um portão e só avança por decisão de { $owner }
+refusal-gate-hint = Use `andon approve { $id }`, `andon reject { $id } MOTIVO` ou `andon waive { $id } MOTIVO`.
+
 ## The panel
 
 panel-title = 📌 Painel ao vivo

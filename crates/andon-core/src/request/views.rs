@@ -23,6 +23,8 @@ requests! {
         pub board: Option<String>,
         /// Only what waits on this person.
         pub owner: Option<String>,
+        /// List the cards that hold up most first, whether they ask or not.
+        pub by_holds: bool,
         /// How many stuck cards to list. The default is 50.
         pub limit: Option<i64>,
     }
@@ -69,7 +71,7 @@ replies! {
 
     pub struct FleetStatus {
         pub at: Time,
-        /// The stuck cards of active boards: those that hold up most first, and then the oldest.
+        /// The stuck cards of active boards: asks first, then those that hold up most, and then the oldest.
         pub needs_you: Vec<StuckCard>,
         /// How many there are, listed or not.
         pub stuck: i64,

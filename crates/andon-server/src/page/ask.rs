@@ -6,6 +6,7 @@ use andon_core::{say, text};
 use maud::{Markup, html};
 
 use super::forms::Post;
+use super::markdown;
 use super::parts::{icon, prose};
 use super::visit::Visit;
 
@@ -52,7 +53,8 @@ impl Asked<'_> {
         ];
         html! {
             @if let Some(subject) = &question.subject { p.subject { (prose(&text::clip(subject, 200))) } }
-            @if !need.is_empty() { p.need { (prose(&text::clip(need, most))) } }
+            @if self.is_gate && !need.is_empty() { (markdown::render(&text::clip(need, most))) }
+            @else if !need.is_empty() { p.need { (prose(&text::clip(need, most))) } }
             @for (label, words) in labelled {
                 @if let Some(words) = words {
                     p.part.listing[words.starts_with('\n')] { b { (visit.say(label)) } " " (prose(&text::clip(words, most))) }
@@ -73,9 +75,13 @@ impl Asked<'_> {
         let button = |offer: &Offer| {
             let post = answer(offer.reply()).with_text_as("note");
             match offer {
-                Offer::Choice(choice) => {
-                    post.button("choice", html! { kbd { (choice.letter) } (prose(&choice.label)) })
-                }
+                Offer::Choice(choice) => post.button(
+                    "choice",
+                    html! {
+                        kbd { (choice.letter) } (prose(&choice.label))
+                        @if choice.approves == Some(false) { span.chip.bad { (visit.say("page-rejects")) } }
+                    },
+                ),
                 Offer::Word(word) => {
                     post.button("", html! { (icon("check")) (andon_core::notice::sentence(word)) })
                 }

@@ -158,6 +158,7 @@ fn new_card(visit: &Visit) -> Markup {
                 select name="assignee" {
                     option value="" { (visit.say("page-nobody")) }
                     (forms::members(visit.agents(), None))
+                    optgroup label=(visit.say("page-for-a-gate")) { (forms::members(visit.people(), None)) }
                 }
             }
             label { (visit.say("page-project")) select name="board" { (forms::options(boards, Some(board))) } }
@@ -217,8 +218,7 @@ pub(super) fn signed_out(trouble: &Trouble) -> Markup {
     let language = trouble.language;
     let content = html! {
         @if trouble.had_link { p.bad role="alert" { (say!(language, "page-link-used")) } }
-        p { (say!(language, "page-sign-in-how")) }
-        code.command { "andon open" }
+        #trouble { p { (say!(language, "page-sign-in-how")) } " " code.command { "andon open" } }
         form action="sign-in" {
             input name="code" required autocomplete="off" autocapitalize="off" spellcheck="false"
                 placeholder=(say!(language, "page-paste-link")) aria-label=(say!(language, "page-paste-link"));

@@ -46,9 +46,10 @@ pub(super) fn button(visit: &Visit, remedy: &Remedy) -> Markup {
         Remedy::Prioritise { id, priority } => {
             press("page-prioritise", Post::of(EditCard { priority: Some(priority), ..edit(&id) }))
         }
-        Remedy::Unlink { id, parent } => {
-            press("page-go-without", Post::of(Unlink { id, depends_on: parent }))
-        }
+        Remedy::Unlink { id, parent } => press(
+            "page-go-without",
+            Post::of(Unlink { id, depends_on: parent }).asking(visit.say("page-go-without-sure")),
+        ),
         Remedy::ResumeAgent { agent } => press("page-resume", set_standing(&agent, Standing::Active)),
         Remedy::ResumeProvider { provider } => press("page-resume", Post::of(ResumeProvider { provider })),
         Remedy::Activate { board } => press("page-resume", set_board_status(&board, BoardStatus::Active)),

@@ -13,10 +13,13 @@ use crate::facts;
 use crate::ops::context;
 use crate::tx::Tx;
 
-pub(crate) fn only_by_decision(gate: &Card) -> Error {
-    let id = &gate.id;
-    Error::conflict(format!("{id} is a gate, and moves only by the decision of {}", gate.owner))
-        .hint(format!("Use `andon approve {id}`, `andon reject {id} REASON` or `andon waive {id} REASON`."))
+pub(crate) fn only_by_decision(tx: &Tx, gate: &Card) -> Error {
+    let language = tx.settings.language;
+    Error::conflict(say!(language, "refusal-gate", id = &gate.id, owner = &gate.owner)).hint(say!(
+        language,
+        "refusal-gate-hint",
+        id = &gate.id
+    ))
 }
 
 pub(super) fn question(tx: &Tx, gate: &Card) -> Result<Question> {

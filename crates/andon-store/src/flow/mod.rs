@@ -49,7 +49,7 @@ pub(crate) enum Stage {
 pub(crate) const QUEUE: Stage = Stage::Queue { retry_at: None };
 
 pub(crate) fn enter(tx: &Tx, card: &mut Stored<Card>, stage: Stage) -> Result<()> {
-    refuse_side_doors(card, &stage)?;
+    refuse_side_doors(tx, card, &stage)?;
     end_open_run(tx, card)?;
     if matches!(card.status, Status::Blocked | Status::Triage) {
         withdraw_ask(tx, card)?;
@@ -81,11 +81,11 @@ pub(crate) fn enter(tx: &Tx, card: &mut Stored<Card>, stage: Stage) -> Result<()
 }
 
 /// Every operation comes through here, so none can take a gate or a draft round its rule.
-fn refuse_side_doors(card: &Card, stage: &Stage) -> Result<()> {
+fn refuse_side_doors(tx: &Tx, card: &Card, stage: &Stage) -> Result<()> {
     let id = &card.id;
     match stage {
         Stage::Queue { .. } | Stage::Approved if card.gate => Ok(()),
-        _ if card.gate => Err(gates::only_by_decision(card)),
+        _ if card.gate => Err(gates::only_by_decision(tx, card)),
         Stage::Triage => Ok(()),
         _ if card.draft => {
             Err(Error::conflict(format!("{id} is a draft"))

@@ -34,7 +34,7 @@ pub(super) fn confirm(tx: &Tx, caller: &Caller, request: Confirm) -> Result<Answ
     let card = tx.card(caller, &request.id)?;
     caller.may_decide("answer", &card)?;
     if card.gate {
-        Err(flow::gates::only_by_decision(&card))
+        Err(flow::gates::only_by_decision(tx, &card))
     } else {
         reply(tx, caller, card, request.revision, "done")
     }
@@ -149,17 +149,17 @@ pub(super) fn close(tx: &Tx, caller: &Caller, card: &Card, answer: &str) -> Resu
 }
 
 pub(super) fn current_ask(tx: &Tx, card: &Card, revision: Option<i64>) -> Result<Ask> {
-    let id = &card.id;
-    let ask = tx.open_ask(card)?.filter(|_| card.status != Status::Archived).ok_or_else(|| {
-        Error::conflict(format!("{id} is {}, and has no open ask", card.status))
-            .hint(format!("`andon explain {id}` says what it needs."))
-    })?;
+    let (id, language) = (&card.id, tx.settings.language);
+    let ask =
+        tx.open_ask(card)?.filter(|_| card.status != Status::Archived).ok_or_else(|| {
+            Error::conflict(say!(language, "refusal-no-ask", id = id, status = card.status.as_str()))
+                .hint(say!(language, "refusal-no-ask-hint", id = id))
+        })?;
     match revision {
-        Some(seen) if seen != ask.revision => Err(Error::conflict(format!(
-            "you answered revision {seen}, but {id} now asks revision {}",
-            ask.revision
-        ))
-        .hint(format!("Read the new question first: andon explain {id}"))),
+        Some(seen) if seen != ask.revision => {
+            Err(Error::conflict(say!(language, "refusal-stale", id = id, seen = seen, now = ask.revision))
+                .hint(say!(language, "refusal-stale-hint", id = id)))
+        }
         _ => Ok(ask.into_inner()),
     }
 }

@@ -210,7 +210,7 @@ fn mend_hand_off(
     }
     caller.must_be_person("rewrite a result")?;
     if card.gate {
-        return Err(flow::gates::only_by_decision(card));
+        return Err(flow::gates::only_by_decision(tx, card));
     }
     if !card.releases_children() {
         return Err(Error::conflict(format!("{} is not done, so it has no result to edit", card.id))

@@ -73,7 +73,7 @@ fn close(tx: &Tx, caller: &Caller, request: Finish) -> Result<CardReply> {
     super::mirror::refuse_change(&card, kind, &json!({}))?;
     if card.gate {
         caller.may_decide("finish", &card)?;
-        return Err(flow::gates::only_by_decision(&card));
+        return Err(flow::gates::only_by_decision(tx, &card));
     }
     let needs_review =
         card.review != ReviewRule::Optional && card.step == Purpose::Work && !caller.is_person();

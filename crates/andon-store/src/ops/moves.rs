@@ -6,7 +6,7 @@ use andon_core::condition::{self, ConditionKind};
 use andon_core::history::EventKind;
 use andon_core::request::*;
 use andon_core::run::{Outcome, Purpose};
-use andon_core::{Error, Period, Result, limits, text};
+use andon_core::{Error, Period, Result, limits, say, text};
 use serde_json::json;
 
 use super::{comments, edit, fence, finish, gates, mirror};
@@ -47,8 +47,11 @@ pub(super) fn move_to(tx: &Tx, caller: &Caller, request: Move) -> Result<CardRep
             );
         }
         Status::Running => {
-            return Err(Error::invalid("only a claim makes a card running")
-                .hint(format!("Run: andon claim --task {id}")));
+            return Err(Error::invalid(say!(tx.settings.language, "refusal-running")).hint(say!(
+                tx.settings.language,
+                "refusal-running-hint",
+                id = id
+            )));
         }
     };
     let mut card = tx.card_to_steer(caller, &id, "move")?;
@@ -172,7 +175,7 @@ pub(super) fn requeue(tx: &Tx, caller: &Caller, card: &mut Stored<Card>) -> Resu
         return if card.status == Status::Done {
             flow::gates::ask_again(tx, card)
         } else {
-            Err(flow::gates::only_by_decision(card))
+            Err(flow::gates::only_by_decision(tx, card))
         };
     }
     if card.status == Status::Triage || (card.status == Status::Review && card.retry_at.is_none()) {
@@ -282,6 +285,11 @@ fn refuse_open_parents(tx: &Tx, card: &Card) -> Result<()> {
         return Ok(());
     }
     let ids = Vec::from_iter(parents.iter().map(|parent| parent.id.as_str())).join(", ");
-    Err(Error::conflict(format!("{} still waits for {}", card.id, text::clip(&ids, 200)))
-        .hint(format!("A person can waive that: andon promote {} --force", card.id)))
+    Err(Error::conflict(say!(
+        tx.settings.language,
+        "refusal-parents",
+        id = &card.id,
+        parents = text::clip(&ids, 200)
+    ))
+    .hint(say!(tx.settings.language, "refusal-parents-hint", id = &card.id)))
 }

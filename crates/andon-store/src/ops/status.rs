@@ -44,7 +44,8 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
     }
     running.sort_by_key(|running| running.run.claimed_at);
     stuck.sort_by_cached_key(|(holds, cause, facts)| {
-        (facts.ask.is_none(), Reverse(*holds), cause.since(facts))
+        let holds = Reverse(*holds);
+        (request.by_holds.then_some(holds), facts.ask.is_none(), holds, cause.since(facts))
     });
     let needs_you = stuck
         .iter()

@@ -96,6 +96,17 @@ fn a_flow_marks_the_card_that_holds_up_the_rest_and_says_where_the_time_went() {
 }
 
 #[test]
+fn a_stuck_card_that_holds_up_more_comes_before_an_ask_if_that_is_asked_for() {
+    on_both(|world| {
+        let (asking, unassigned) = (world.asking_card(), world.card_for("none"));
+        world.card_after(&[&unassigned]);
+        let first =
+            |by_holds: bool| world.owner().ok(req!(GetStatus { by_holds })).needs_you[0].card.id.clone();
+        assert_eq!([first(false), first(true)], [asking, unassigned]);
+    });
+}
+
+#[test]
 fn a_long_chain_is_cut_on_both_sides_of_the_card() {
     on_both(|world| {
         let mut chain = vec![world.card_for("scout")];

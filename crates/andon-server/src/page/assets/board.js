@@ -37,6 +37,8 @@ function count() {
  * @param {Fields} fields
  */
 async function act(cards, verb, fields) {
+  const stopsRuns = verb !== "assign" && cards.some((box) => box.closest("#column-running"));
+  if (stopsRuns && !confirm(document.getElementById("bulk")?.dataset.stopsRuns)) return;
   for (const box of cards) {
     if (await post(`api/board/cards/${box.value}/${verb}`, fields)) box.checked = false;
   }

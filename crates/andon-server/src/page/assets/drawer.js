@@ -10,13 +10,18 @@ const opened = /** @type {Map<string, HTMLElement>} */ (new Map());
 
 const named = () => new URLSearchParams(location.search).get("card");
 
-/** @param {string | null} id */
+/**
+ * An open drawer is one step in the history, so Back closes it, and does not open it again.
+ * @param {string | null} id
+ */
 function name(id) {
   if (id === named()) return;
   const address = new URL(location.href);
   if (id) address.searchParams.set("card", id);
   else address.searchParams.delete("card");
-  history.pushState(null, "", address);
+  if (!named()) history.pushState("drawer", "", address);
+  else if (!id && history.state === "drawer") history.back();
+  else history.replaceState(history.state, "", address);
 }
 
 async function follow() {

@@ -1,7 +1,7 @@
 // Sends forms and buttons as requests to the API. The server has put the address in `data-post`
 // and the fixed fields in `data-send`; this adds what the person typed.
 
-import { refresh } from "./live.js";
+import { hasDrafts, refresh } from "./live.js";
 import { fieldsOf, isChanged } from "./morph.js";
 import { offline, toast } from "./toast.js";
 
@@ -37,7 +37,7 @@ export async function post(address, fields) {
   return undefined;
 }
 
-/** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field */
+/** @param {import("./morph.js").Field} field */
 function valueOf(field) {
   if (field instanceof HTMLInputElement && field.type === "checkbox") return field.checked;
   if (field.type === "number") return Number(field.value);
@@ -63,13 +63,19 @@ async function send(sender, typed, form) {
   const busy = form ?? sender;
   if (busy.ariaBusy || sender.closest("[data-settling]") || (question && !confirm(question))) return;
   busy.ariaBusy = "true";
+  const box = form?.querySelector("textarea");
+  const sent = box?.value ?? "";
   const reply = await post(address, { ...JSON.parse(fixed), ...typed });
   busy.ariaBusy = null;
   sender.closest("details.menu")?.removeAttribute("open");
   form?.toggleAttribute("data-refused", !reply);
-  if (reply && then) return location.assign(then);
   if (reply) {
+    const since = box && box.value !== sent ? box.value : "";
     form?.reset();
+    if (then) return location.assign(then);
+    // What was typed while the reply was on its way is the start of the next text.
+    if (box && since) box.value = since.startsWith(sent) && !box.defaultValue ? since.slice(sent.length).trimStart() : since;
+    box?.dispatchEvent(new Event("input", { bubbles: true }));
     form?.closest("dialog.sheet")?.dispatchEvent(new Event("done"));
     // What an answer did is said in the person's language.
     const message = "resolved" in reply ? reply.message : done;
@@ -122,6 +128,7 @@ export function start() {
     target.closest("details[data-folds]")?.removeAttribute("open");
     if (target.closest("[data-gone]")) setTimeout(refresh);
   });
+  addEventListener("beforeunload", (event) => hasDrafts() && event.preventDefault());
   // Only a button marked as the default answers to the keyboard, and that is never one that approves.
   document.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || !(event.target instanceof Element)) return;

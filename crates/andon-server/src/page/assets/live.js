@@ -31,11 +31,12 @@ function settle(wait) {
   settling.set(wait, setTimeout(() => wait.removeAttribute("data-settling"), SETTLE));
 }
 
+export const hasDrafts = () => document.querySelector("form[data-changed]") !== null;
+
 /** @param {string} address */
 async function get(address) {
   const reply = await fetch(address, { signal: AbortSignal.timeout(GIVE_UP) });
-  if (reply.status === 401) location.reload();
-  if (reply.status >= 500 || reply.status === 401 || reply.status === 429) throw new Error(reply.statusText);
+  if (reply.status >= 500 || reply.status === 429) throw new Error(reply.statusText);
   return reply;
 }
 
@@ -45,7 +46,11 @@ async function get(address) {
  * @param {string} id
  */
 export async function fetchPart(address, id) {
-  const page = new DOMParser().parseFromString(await (await get(address)).text(), "text/html");
+  const reply = await get(address);
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  const language = page.documentElement.lang;
+  const isAnotherPage = reply.status === 401 || (language !== "" && language !== document.documentElement.lang);
+  if (isAnotherPage && !hasDrafts()) location.reload();
   return page.getElementById(id) ?? page.getElementById("trouble")?.textContent ?? "";
 }
 

@@ -5,19 +5,26 @@
 /** The lazily loaded parts that have their content, which they keep up to date themselves. */
 export const loaded = new WeakSet();
 
-/** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field */
-export function isChanged(field) {
-  if (field instanceof HTMLSelectElement) {
-    return field.selectedIndex !== Math.max(0, [...field.options].findIndex((option) => option.defaultSelected));
-  }
-  if (field instanceof HTMLInputElement && field.type === "checkbox") return field.checked !== field.defaultChecked;
-  return field.value !== field.defaultValue;
+/** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field */
+
+/**
+ * The value that the server gave.
+ * @param {Field} field
+ */
+function given(field) {
+  if (!(field instanceof HTMLSelectElement)) return field.defaultValue;
+  return ([...field.options].find((option) => option.defaultSelected) ?? field.options[0])?.value ?? "";
 }
 
-/** @param {HTMLFormElement} form */
+/** @param {Field} field */
+export function isChanged(field) {
+  if (field instanceof HTMLInputElement && field.type === "checkbox") return field.checked !== field.defaultChecked;
+  return field.value !== given(field).replaceAll(/\r\n?/g, "\n");
+}
+
+/** @param {Element} form */
 export function fieldsOf(form) {
-  const fields = form.querySelectorAll("input[name], textarea[name], select[name]");
-  return /** @type {(HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement)[]} */ ([...fields]);
+  return /** @type {Field[]} */ ([...form.querySelectorAll("input[name], textarea[name], select[name]")]);
 }
 
 /** @param {Node} node */
@@ -35,10 +42,13 @@ function holdsDraft(node) {
  * @param {Element} fresh It is used up.
  */
 export function morph(old, fresh) {
-  const focused = document.activeElement;
+  const around = [];
+  for (let element = document.activeElement; element; element = element.parentElement) around.push(element);
   update(old, fresh, new Map([...old.querySelectorAll("[id]")].map((element) => [element.id, element])));
-  // Moving an element takes the focus from it.
-  if (focused instanceof HTMLElement && focused.isConnected && focused !== document.activeElement) {
+  // Moving an element takes the focus from it. If it is gone, the keyboard goes on from where it was.
+  const focused = around.find((element) => element.isConnected);
+  if (focused instanceof HTMLElement && focused !== document.activeElement) {
+    if (focused.tabIndex < 0) focused.tabIndex = -1;
     focused.focus({ preventScroll: true });
   }
 }
@@ -52,12 +62,26 @@ function update(old, fresh, known) {
   if (!(old instanceof Element && fresh instanceof Element)) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
   } else if (isDraft(old)) {
-    // It goes on naming the version that the person saw, until they have been told of the newer one.
-    if (old.hasAttribute("data-refused")) old.setAttribute("data-send", fresh.getAttribute("data-send") ?? "{}");
+    renewVersion(old, fresh);
   } else if (!old.hasAttribute("data-own") && !keepsItself(old, fresh)) {
     copyAttributes(old, fresh);
     updateChildren(old, fresh, known);
+    // A field that was typed in and put back no longer follows the server by itself.
+    if (old instanceof HTMLFormElement) for (const field of fieldsOf(old).filter(isChanged)) field.value = given(field);
   }
+}
+
+/**
+ * An edit goes on naming the version that the person saw if someone else has changed the same
+ * field, so that it is refused. Once they have been told, they may save over it.
+ * @param {Element} form
+ * @param {Element} fresh
+ */
+function renewVersion(form, fresh) {
+  const twins = fieldsOf(fresh);
+  const clashes = fieldsOf(form).some((field, place) => isChanged(field) && given(field) !== given(twins[place] ?? field));
+  if (clashes && !form.hasAttribute("data-refused")) return;
+  form.setAttribute("data-send", fresh.getAttribute("data-send") ?? "{}");
 }
 
 /**

@@ -15,7 +15,8 @@ export function toast(text, tone) {
   const host = document.querySelector("dialog[open]") ?? document.body;
   if (toasts.parentElement !== host) host.append(toasts);
   const line = Object.assign(document.createElement("p"), { className: tone, role: tone === "bad" ? "alert" : "status" });
-  line.textContent = text.charAt(0).toUpperCase() + text.slice(1);
+  // A first word that is an id or a key stays as it is.
+  line.textContent = text.replace(/^\p{Ll}(?=[\p{L}']* )/u, (letter) => letter.toUpperCase());
   line.addEventListener("click", () => getSelection()?.isCollapsed && line.remove());
   toasts.append(line);
   if (toasts.childElementCount > MOST) toasts.firstElementChild?.remove();

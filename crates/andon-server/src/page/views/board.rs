@@ -183,7 +183,7 @@ fn bulk(visit: &Visit) -> Markup {
         (action("assign", serde_json::json!({}), html! { (visit.say("page-nobody")) }))
     };
     html! {
-        #bulk.bulk role="toolbar" aria-label=(visit.say("page-selected")) {
+        #bulk.bulk data-stops-runs=(visit.say("page-stops-runs")) role="toolbar" aria-label=(visit.say("page-selected")) {
             span { b #selected data-own {} span.wide { " " (visit.say("page-selected")) } }
             (forms::menu(html! { (visit.say("page-move")) }, moves))
             (forms::menu(html! { (visit.say("page-assign")) }, agents))

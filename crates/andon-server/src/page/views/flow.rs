@@ -14,7 +14,7 @@ use crate::page::visit::{Page, Visit};
 /// In pixels. `views.css` gives a row the same height.
 const ROW: f64 = 56.0;
 const RAIL: f64 = 20.0;
-const WIDEST: f64 = 120.0;
+const WIDEST: f64 = 90.0;
 
 pub(in crate::page) async fn view(visit: Visit, Path(id): Path<String>) -> Page {
     let visit = &visit;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use andon_core::condition::Remedy;
+use andon_core::condition::{ConditionKind, Remedy};
 use andon_core::request::{Activity, Deed, FleetStatus, GetActivity, GetStatus, RunningCard, StuckCard};
 use andon_core::say;
 use maud::{Markup, html};
@@ -22,11 +22,17 @@ pub(in crate::page) async fn view(visit: Visit) -> Page {
     let skip = visit.filter.skip.unwrap_or(0).min(1_000_000);
     let limit = Some((skip + WAITS) as i64);
     let (mut status, activity) = tokio::try_join!(
-        visit.call(GetStatus { board: board.clone(), owner: visit.own_waits(), limit }),
+        visit.call(GetStatus { board: board.clone(), owner: visit.own_waits(), limit, by_holds: true }),
         visit.call(GetActivity { board: board.clone() }),
     )?;
-    // The store lists asks first, so that no crowd of stuck cards keeps one off the first page.
-    let mut waits = status.needs_you.split_off(skip.min(status.needs_you.len()));
+    // A later page that has emptied gives way to the last one.
+    let skip = if skip < status.needs_you.len() {
+        skip
+    } else {
+        status.needs_you.len().saturating_sub(1) / WAITS * WAITS
+    };
+    let mut waits = status.needs_you.split_off(skip);
+    // Among cards that hold as many, the store lists asks first, so that no crowd keeps one off the first page.
     waits.sort_by_key(|wait| (Reverse(wait.holds), wait.condition.since));
     let left = (status.stuck as usize).saturating_sub(skip + WAITS);
     let content = html! {
@@ -105,7 +111,7 @@ fn wait(visit: &Visit, wait: &StuckCard) -> Markup {
                 .fix {
                     p { (prose(&condition.message)) }
                     (remedy::button(visit, &condition.remedy))
-                    @if matches!(condition.remedy, Remedy::Run(_)) && condition.kind == andon_core::condition::ConditionKind::NoLane {
+                    @if matches!(condition.remedy, Remedy::Run(_)) && condition.kind == ConditionKind::NoLane {
                         (remedy::button(visit, &Remedy::Assign(card.id.clone())))
                     }
                 }

@@ -5,8 +5,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use andon_client::wire;
+use andon_core::authority::Credential;
 use andon_core::error::{Attempt, unreadable};
-use andon_core::request::{Identity, OKAY, Route, WhoAmI};
+use andon_core::request::{GetStatus, Identity, OKAY, Route, WhoAmI};
+use andon_core::settings::Settings;
 use andon_core::settings::keys::{self, Key};
 use andon_core::{Error, Result, limits};
 use axum::Json;
@@ -65,7 +67,13 @@ pub(in crate::page) async fn view(State(app): State<App>, visit: Visit) -> Page 
 
 fn row(visit: &Visit, key: &Key) -> Markup {
     let (name, field) = (key.path.rsplit('.').next().unwrap_or_default(), format!("key-{}", key.path));
-    let choices = key.choices.iter().map(|choice| (*choice, *choice));
+    // A name that is typed would put a new person on the roster.
+    let people = visit
+        .people()
+        .map(|person| person.name.as_str())
+        .filter(|_| matches!(name, "default_owner" | "escalate_to"));
+    let choices = Vec::from_iter(key.choices.iter().copied().chain(people));
+    let hands_over = key.path == "waits.default_owner";
     html! {
         li.roomy.wraps id={ "row-" (key.path) } {
             .grow {
@@ -74,14 +82,15 @@ fn row(visit: &Visit, key: &Key) -> Markup {
                 p.dim { (key.about) }
             }
             @if key.editable {
-                form data-post="settings" data-send=(serde_json::json!({"key": key.path})) data-done=(visit.say("page-saved")) {
-                    @if key.choices.is_empty() {
+                form data-post="settings" data-send=(serde_json::json!({"key": key.path})) data-done=(visit.say("page-saved"))
+                    data-confirm=[hands_over.then(|| visit.say("page-hand-over-sure"))] data-then=[hands_over.then_some("./")] {
+                    @if choices.is_empty() {
                         input id=(field) name="value" value=(key.value) placeholder=(visit.say("page-unset"))
                             autocomplete="off" autocapitalize="off" spellcheck="false";
                     } @else {
                         select id=(field) name="value" {
-                            @if key.value.is_empty() { option value="" { (visit.say("page-unset")) } }
-                            (forms::options(choices, Some(&key.value)))
+                            @if key.value.is_empty() || (key.choices.is_empty() && !hands_over) { option value="" { (visit.say("page-unset")) } }
+                            (forms::options(choices.iter().map(|choice| (*choice, *choice)), Some(&key.value)))
                         }
                     }
                     button.primary.if-changed { (visit.say("page-save")) }
@@ -132,16 +141,27 @@ async fn apply(app: App, change: Change) -> Result<()> {
     let mut applied = app.store.settings_changes();
     write(&app.settings_file, &after)?;
     if tokio::time::timeout(APPLY_WITHIN, applied.changed()).await.is_ok() {
-        return Ok(());
+        return refuse_if_overridden(&app.store.settings(), &after, &change);
     }
-    let incidents = app
-        .store
-        .call(&andon_core::authority::Credential::Local(None), andon_core::request::GetStatus::default())
-        .await?;
+    let incidents = app.store.call(&Credential::Local(None), GetStatus::default()).await?;
     let cause = incidents.incidents.into_iter().find(|incident| incident.cause.starts_with("settings"));
     write(&app.settings_file, &before)?;
     Err(Error::conflict("the server did not take that value, so andon.toml is as it was")
         .hint(cause.map_or("Its log says why.".to_owned(), |incident| incident.message)))
+}
+
+fn refuse_if_overridden(in_force: &Settings, file: &str, change: &Change) -> Result<()> {
+    let value = |settings: &Settings| {
+        keys::list(settings, file, settings.language)
+            .into_iter()
+            .find(|key| key.path == change.key)
+            .map(|key| key.value)
+    };
+    if change.value.trim().is_empty() || value(in_force) == value(&Settings::parse(file)?) {
+        return Ok(());
+    }
+    Err(Error::conflict(format!("{} is saved, but is not in force", change.key))
+        .hint("A flag of `serve`, a variable or Hermes' own settings override it."))
 }
 
 /// Replaces the file whole or not at all. A link to it stays a link, and its mode is kept.

@@ -112,7 +112,7 @@ fn refusal(tx: &Tx, fleet: &Fleet, takers: &Takers, card: &Card, taker: &Member)
 fn named<'a>(tx: &Tx, fleet: &Fleet, takers: &Takers<'a>, card: Card) -> Result<(Card, &'a Member)> {
     super::mirror::refuse_change(&card, EventKind::Claimed, &json!({}))?;
     if card.gate {
-        return Err(flow::gates::only_by_decision(&card));
+        return Err(flow::gates::only_by_decision(tx, &card));
     }
     let assignee = card.agent_of_step(tx.settings).unwrap_or("nobody");
     let mut error =

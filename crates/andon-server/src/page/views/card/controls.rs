@@ -35,7 +35,9 @@ fn status_menu(visit: &Visit, card: &Card) -> Markup {
         Status::ALL.iter().copied().filter(|status| ![card.status, Status::Running].contains(status));
     let items = html! {
         @for status in others {
-            (Post::of(Move { id: card.id.clone(), status: Some(status), note: None }).button("", name(status, false)))
+            @let post = Post::of(Move { id: card.id.clone(), status: Some(status), note: None });
+            @let post = if card.status == Status::Running { post.asking(visit.say("page-stops-runs")) } else { post };
+            (post.button("", name(status, false)))
         }
     };
     forms::menu(name(card.status, card.gate), items)
@@ -46,8 +48,8 @@ fn by_status(visit: &Visit, card: &Card) -> Markup {
     let press = |label: &str, post: Post| post.button("", html! { (visit.say(label)) });
     match card.status {
         Status::Triage => html! {
-            (press("page-specify", Post::of(RequestPlan { id: id(), decompose: false })))
-            (press("page-decompose", Post::of(RequestPlan { id: id(), decompose: true })))
+            (press("page-specify", Post::of(RequestPlan { id: id(), decompose: false }).saying(visit.say("page-planning"))))
+            (press("page-decompose", Post::of(RequestPlan { id: id(), decompose: true }).saying(visit.say("page-planning"))))
         },
         Status::Running => {
             let question = say!(visit.language, "page-reclaim-sure", id = id());

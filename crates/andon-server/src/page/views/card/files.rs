@@ -16,6 +16,8 @@ const MOST_FILES: usize = 50;
 const MOST_PARENTS: usize = 10;
 /// How many bytes of text files a gate shows in place. The rest are links.
 const TEXT_BYTES: i64 = 60_000;
+/// What even the smallest counts for, which bounds their number.
+const LEAST_SHARE: i64 = 2_000;
 
 /// The files of the cards that the gate waits for, open to be read while it asks.
 pub(super) async fn of_gate(visit: &Visit, detail: &CardDetail) -> Result<Markup, Trouble> {
@@ -26,16 +28,15 @@ pub(super) async fn of_gate(visit: &Visit, detail: &CardDetail) -> Result<Markup
     for parent in detail.depends_on.iter().take(MOST_PARENTS) {
         let files = visit.call(ListAttachments { id: parent.id.clone() }).await?.attachments;
         shown.extend((!files.is_empty()).then(|| html! { h3 { (title_link(parent)) } }));
-        for file in files.iter().rev().take(MOST_FILES / MOST_PARENTS).rev() {
-            let content = if file.size <= room { read(visit, file).await? } else { None };
-            room -= content.as_ref().map_or(0, |_| file.size);
+        for file in files.iter().rev().take(MOST_FILES).rev() {
+            let content = if file.size.max(LEAST_SHARE) <= room { read(visit, file).await? } else { None };
+            room -= if content.is_some() { file.size.max(LEAST_SHARE) } else { 0 };
             shown.push(figure(file, content));
         }
-        let left = files.len().saturating_sub(MOST_FILES / MOST_PARENTS);
-        shown.extend(
-            (left > 0).then(|| html! { p.dim { (say!(visit.language, "page-more-count", count = left)) } }),
-        );
+        shown.push(more(visit, files.len(), MOST_FILES));
     }
+    shown.push(more(visit, detail.depends_on.len(), MOST_PARENTS));
+    shown.retain(|part| !part.0.is_empty());
     let content = html! { @for part in &shown { (part) } };
     Ok(html! { @if !shown.is_empty() { (parts::section(&visit.say("page-to-approve"), None, content)) } })
 }
@@ -64,6 +65,10 @@ fn figure(file: &Attachment, content: Option<Markup>) -> Markup {
     }
 }
 
+fn more(visit: &Visit, count: usize, shown: usize) -> Markup {
+    html! { @if count > shown { p.dim { (say!(visit.language, "page-more-count", count = count - shown)) } } }
+}
+
 fn size(bytes: i64) -> String {
     match bytes {
         ..1_000 => format!("{bytes} B"),
@@ -79,7 +84,7 @@ pub(super) fn section(visit: &Visit, detail: &CardDetail) -> Markup {
     });
     let content = html! {
         @for file in files.iter().rev().take(MOST_FILES) { (figure(file, None)) }
-        @if files.len() > MOST_FILES { p.dim { (say!(visit.language, "page-more-count", count = files.len() - MOST_FILES)) } }
+        (more(visit, files.len(), MOST_FILES))
         (upload)
     };
     parts::section(&visit.say("page-attachments"), Some(files.len()).filter(|count| *count > 0), content)

@@ -62,7 +62,7 @@ fn head(visit: &Visit, card: &Card) -> Markup {
             button.link type="button" data-copy=(card.id) data-done=(visit.say("page-copied"))
                 title=(visit.say("page-copy")) { code { (card.id) } }
             .tools {
-                a.button.quiet href={ "flow/" (card.id) } { (icon("flow")) (visit.say("page-flow")) }
+                a.button.quiet href={ "flow/" (card.id) "#step-" (card.id) } { (icon("flow")) (visit.say("page-flow")) }
                 a.button.quiet.in-drawer.wide href={ "cards/" (card.id) } aria-label=(visit.say("page-open-card")) { (icon("open")) }
                 button.quiet.in-drawer type="button" data-close aria-label=(visit.say("page-close")) { (icon("close")) }
             }
