@@ -143,7 +143,8 @@ fn account(visit: &Visit) -> Markup {
 }
 
 fn new_card(visit: &Visit) -> Markup {
-    let boards = visit.boards.iter().map(|known| (known.board.slug.as_str(), known.board.name.as_str()));
+    let own = visit.boards.iter().map(|known| &known.board).filter(|board| board.mirror.is_none());
+    let boards = own.map(|board| (board.slug.as_str(), board.name.as_str()));
     let board = visit.filter.board.as_deref().unwrap_or(andon_core::board::DEFAULT_BOARD);
     let fields = html! {
         header {

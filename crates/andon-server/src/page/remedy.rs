@@ -2,14 +2,35 @@
 
 use andon_core::board::BoardStatus;
 use andon_core::card::Status;
-use andon_core::condition::Remedy;
+use andon_core::condition::{Condition, ConditionKind, Remedy};
 use andon_core::member::Standing;
 use andon_core::request::*;
 use andon_core::say;
 use maud::{Markup, html};
 
-use super::forms::{Post, agent_menu};
+use super::forms::{Post, agent_menu, menu};
+use super::parts::member;
 use super::visit::Visit;
+
+/// The buttons for a condition of the card `id`, which is on `board`.
+pub(super) fn buttons(visit: &Visit, condition: &Condition, id: &str, board: &str) -> Markup {
+    match (&condition.remedy, visit.profiles(board)) {
+        _ if condition.kind == ConditionKind::Pending && !condition.stuck => html! {},
+        (Remedy::Release(id), Some(profiles)) => {
+            let release =
+                |to: &String| Post::of(Release { id: id.clone(), to: to.clone() }).button("", member(to));
+            menu(
+                html! { (visit.say("page-release")) },
+                html! { @for profile in profiles { (release(profile)) } },
+            )
+        }
+        // The command needs a terminal, and another agent would do as well.
+        (remedy @ Remedy::Run(_), None) if condition.kind == ConditionKind::NoLane => {
+            html! { (button(visit, remedy)) (button(visit, &Remedy::Assign(id.to_owned()))) }
+        }
+        (remedy, _) => button(visit, remedy),
+    }
+}
 
 pub(super) fn button(visit: &Visit, remedy: &Remedy) -> Markup {
     let press = |label: &str, post: Post| post.button("", html! { (visit.say(label)) });

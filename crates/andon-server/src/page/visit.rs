@@ -83,13 +83,17 @@ impl Visit {
                 Error::forbidden("the page is for people").hint("An agent uses the API or the MCP tools.")
             );
         }
+        let mut boards = store.call(&credential, ListBoards { all: false }).await?.boards;
+        for known in boards.iter_mut().filter(|known| known.board.mirror.is_some()) {
+            known.board.name.push_str(" (Hermes)");
+        }
         Ok(Self {
             now: me.at,
             me,
             language: settings.language,
             settings,
             filter: Filter::read(&head.uri)?,
-            boards: store.call(&credential, ListBoards { all: false }).await?.boards,
+            boards,
             members: store.call(&credential, ListMembers {}).await?.members,
             root: root(&head.uri),
             store,
@@ -127,6 +131,11 @@ impl Visit {
 
     pub fn people(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().filter(|member| member.human && member.status != Standing::Retired)
+    }
+
+    /// Hermes' profiles, if the board is a copy of one of Hermes'.
+    pub fn profiles(&self, slug: &str) -> Option<&[String]> {
+        Some(&self.boards.iter().find(|known| known.board.slug == slug)?.board.mirror.as_ref()?.profiles)
     }
 
     pub fn board_name<'a>(&'a self, slug: &'a str) -> &'a str {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use andon_core::condition::{ConditionKind, Remedy};
+use andon_core::condition::Remedy;
 use andon_core::request::{Activity, Deed, FleetStatus, GetActivity, GetStatus, RunningCard, StuckCard};
 use andon_core::say;
 use maud::{Markup, html};
@@ -110,10 +110,7 @@ fn wait(visit: &Visit, wait: &StuckCard) -> Markup {
             } @else {
                 .fix {
                     p { (prose(&condition.message)) }
-                    (remedy::button(visit, &condition.remedy))
-                    @if matches!(condition.remedy, Remedy::Run(_)) && condition.kind == ConditionKind::NoLane {
-                        (remedy::button(visit, &Remedy::Assign(card.id.clone())))
-                    }
+                    (remedy::buttons(visit, condition, &card.id, &wait.board))
                 }
             }
         }

@@ -15,10 +15,17 @@ pub(super) fn bar(visit: &Visit, card: &Card) -> Markup {
     let nobody = assign(&card.id, "none").button("", html! { (visit.say("page-nobody")) });
     html! {
         .actions {
-            (status_menu(visit, card))
-            @if !card.gate { (forms::agent_menu(visit, assignee, |agent| assign(&card.id, agent), nobody)) }
-            button type="button" data-unfold="editor" { (icon("edit")) (visit.say("page-edit")) }
-            (by_status(visit, card))
+            @if card.mirror.is_some() {
+                // Hermes is its master, and takes only answers, comments and the fixes of its conditions.
+                span.fact { (icon(card.status.as_str())) (visit.name("status", card.status.as_str())) }
+                @if card.assignee.is_some() { span.fact { (assignee) } }
+                @if card.status == Status::Blocked { (by_status(visit, card)) }
+            } @else {
+                (status_menu(visit, card))
+                @if !card.gate { (forms::agent_menu(visit, assignee, |agent| assign(&card.id, agent), nobody)) }
+                button type="button" data-unfold="editor" { (icon("edit")) (visit.say("page-edit")) }
+                (by_status(visit, card))
+            }
         }
         p.meta {
             span { (visit.say("page-owner")) " " (card.owner) }

@@ -78,14 +78,17 @@ fn size(bytes: i64) -> String {
 }
 
 pub(super) fn section(visit: &Visit, detail: &CardDetail) -> Markup {
-    let files = &detail.attachments;
+    let (files, is_ours) = (&detail.attachments, detail.card.mirror.is_none());
+    if files.is_empty() && !is_ours {
+        return html! {};
+    }
     let upload = Post::of(Attach { id: detail.card.id.clone(), ..Attach::default() }).form(html! {
         label.upload { (icon("plus")) (visit.say("page-attach")) input.unseen type="file"; }
     });
     let content = html! {
         @for file in files.iter().rev().take(MOST_FILES) { (figure(file, None)) }
         (more(visit, files.len(), MOST_FILES))
-        (upload)
+        @if is_ours { (upload) }
     };
     parts::section(&visit.say("page-attachments"), Some(files.len()).filter(|count| *count > 0), content)
 }

@@ -36,7 +36,7 @@ pub(in crate::page) async fn view(visit: Visit, Path(id): Path<String>) -> Page 
             (head(visit, card))
             h1 { (text::inert(&card.title)) }
             (controls::bar(visit, card))
-            (controls::editor(visit, card))
+            @if card.mirror.is_none() { (controls::editor(visit, card)) }
             (waits(visit, &explanation, subject))
             @if let Some(body) = card.body.as_ref().filter(|_| !(card.gate && explanation.ask.is_some())) {
                 (markdown::render(body))
@@ -86,7 +86,7 @@ fn waits(visit: &Visit, explanation: &Explanation, subject: Markup) -> Markup {
         @for condition in others.take(MOST_CONDITIONS) {
             .wait.(parts::tone(condition)) {
                 (facts(visit, condition))
-                .fix { p { (prose(&condition.message)) } (remedy::button(visit, &condition.remedy)) }
+                .fix { p { (prose(&condition.message)) } (remedy::buttons(visit, condition, &card.id, &card.board_slug)) }
             }
         }
     }
@@ -136,7 +136,10 @@ fn contract(visit: &Visit, card: &Card) -> Markup {
 }
 
 fn dependencies(visit: &Visit, detail: &CardDetail) -> Markup {
-    let id = &detail.card.id;
+    let (id, is_ours) = (&detail.card.id, detail.card.mirror.is_none());
+    if !is_ours && detail.depends_on.is_empty() && detail.dependants.is_empty() {
+        return html! {};
+    }
     let list = |label: &str, cards: &[LinkedCard], are_parents: bool| {
         let unlink = |parent: &LinkedCard| {
             let post = Post::of(Unlink { id: id.clone(), depends_on: parent.id.clone() });
@@ -151,7 +154,7 @@ fn dependencies(visit: &Visit, detail: &CardDetail) -> Markup {
                         li {
                             (icon(card.status.as_str())) (title_link(card))
                             span.dim { (visit.name("status", card.status.as_str())) }
-                            @if are_parents { (unlink(card)) }
+                            @if are_parents && is_ours { (unlink(card)) }
                         }
                     }
                     @if cards.len() > MOST_LINKS { li.dim { (say!(visit.language, "page-more-count", count = cards.len() - MOST_LINKS)) } }
@@ -168,7 +171,7 @@ fn dependencies(visit: &Visit, detail: &CardDetail) -> Markup {
     let content = html! {
         (list("page-after", &detail.depends_on, true))
         (list("page-before", &detail.dependants, false))
-        details #add-link.fold { summary { (icon("plus")) (visit.say("page-add-parent")) } (link) }
+        @if is_ours { details #add-link.fold { summary { (icon("plus")) (visit.say("page-add-parent")) } (link) } }
     };
     section(&visit.say("page-dependencies"), None, content)
 }
