@@ -29,6 +29,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const FILERS: usize = 10;
 const WORKERS: usize = 18;
 const READERS: usize = 4;
+const HANDS: usize = 6;
 
 #[test]
 fn the_promise_holds_under_faults_on_sqlite() {
@@ -82,7 +83,10 @@ async fn play(engine: Engine, plan: &Plan, record: &Arc<Record>) -> Arc<Cluster>
     for reader in 0..READERS {
         others.spawn(clients::read_stream(cluster.door(cluster::CHIEF), reader));
     }
-    others.spawn(person::answer(cluster.door(cluster::OWNER), cluster.clone(), rng.fork()));
+    let pile = person::Pile::default();
+    for _ in 0..HANDS {
+        others.spawn(person::answer(cluster.door(cluster::OWNER), cluster.clone(), pile.clone(), rng.fork()));
+    }
 
     faults::inflict(&cluster, plan, rng.fork()).await;
     stop(filers).await;

@@ -1,6 +1,7 @@
 //! The person. They know only what Andon sends them, and never look at the board unasked.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
 
 use andon_core::condition::ConditionKind;
 use andon_core::request::{Answer, Approve, Reject, StuckCard, Unblock};
@@ -11,18 +12,26 @@ use crate::door::Door;
 use crate::record::{Write, now};
 use crate::rest;
 
-pub async fn answer(mut door: Door, cluster: Arc<Cluster>, mut rng: Rng) {
+/// The messages that are yet to be acted on.
+pub type Pile = Arc<Mutex<VecDeque<StuckCard>>>;
+
+/// One of the person's hands. With only one, 28 clients would ask faster than it could answer.
+pub async fn answer(mut door: Door, cluster: Arc<Cluster>, pile: Pile, mut rng: Rng) {
     loop {
         for mut message in cluster.inbox.take().iter().map(|received| received.json()) {
             door.record.count("messages delivered");
             let data = message["data"].take();
             if message["type"] == "card.waiting" {
-                respond(&mut door, &mut rng, serde_json::from_value(data).unwrap()).await;
+                pile.lock().unwrap().push_back(serde_json::from_value(data).unwrap());
             } else if let Some(event) = data["id"].as_i64() {
                 door.record.pages().events_heard.insert(event);
             }
         }
-        rest(50).await;
+        let next = pile.lock().unwrap().pop_front();
+        match next {
+            Some(wait) => respond(&mut door, &mut rng, wait).await,
+            None => rest(50).await,
+        }
     }
 }
 

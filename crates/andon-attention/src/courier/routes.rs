@@ -1,5 +1,7 @@
 //! Delivers to a subscription, or to a person's fallback routes. These only send.
 
+use std::time::{Duration, Instant};
+
 use andon_client::wire;
 use andon_core::notice::{Letter, Mail, Platform, Recipient, Subscription};
 use serde_json::{Value, json};
@@ -10,6 +12,10 @@ use crate::channels::webhook::{self, Delivery};
 use crate::channels::{Failure, discord, slack};
 use crate::layout::{self, Reader};
 use crate::office::Office;
+
+/// How many webhook deliveries, and how long a run of them, a crash can cause to be repeated.
+const MOST_UNRECORDED: usize = 100;
+const LONGEST_UNRECORDED: Duration = Duration::from_secs(1);
 
 /// The first route that takes all of it is enough.
 pub(super) async fn deliver(office: &Office, to: &Recipient, mail: &Mail) -> Result<(), Setback> {
@@ -62,12 +68,26 @@ async fn as_data(office: &Office, to: &Recipient, route: &Subscription, mail: &M
         .unwrap_or_default()
         .parse()
         .map_err(|_| Failure::Dead("its key is damaged".into()))?;
-    for (id, letter) in &mail.letters {
-        if let Some((kind, data)) = data(letter) {
-            let delivery = Delivery { id: &format!("notice_{id}"), kind: &kind, at: mail.now, data: &data };
-            webhook::post(&route.address, &secret, &delivery, office.store.now().await?).await?;
+    // A write for each notice would wait its turn behind the very writes that queue more of them.
+    let mut rest = mail.letters.iter().peekable();
+    while rest.peek().is_some() {
+        let (now, began) = (office.store.now().await?, Instant::now());
+        let (mut sent, mut result) = (Vec::new(), Ok(()));
+        for (id, letter) in rest.by_ref().take(MOST_UNRECORDED) {
+            if let Some((kind, data)) = data(letter) {
+                let delivery =
+                    Delivery { id: &format!("notice_{id}"), kind: &kind, at: mail.now, data: &data };
+                result = webhook::post(&route.address, &secret, &delivery, now).await;
+            }
+            sent.extend(result.is_ok().then_some(*id));
+            if result.is_err() || began.elapsed() >= LONGEST_UNRECORDED {
+                break;
+            }
         }
-        office.store.delivered(office.term, to.clone(), vec![*id], None).await?;
+        if !sent.is_empty() {
+            office.store.delivered(office.term, to.clone(), sent, None).await?;
+        }
+        result?;
     }
     Ok(())
 }
