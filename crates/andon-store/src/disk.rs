@@ -1,10 +1,10 @@
-//! The disk under a store or a lane: whether it is safe, and whether it has room.
+//! The disk under a store or a lane: whether it has room.
 
 use std::path::Path;
 
 use andon_core::settings::Settings;
-use andon_core::{Error, Period, Result, say};
-use rustix::fs::{StatFs, statfs, statvfs};
+use andon_core::{Period, Result, say};
+use rustix::fs::statvfs;
 
 use crate::attention::incidents;
 use crate::tx::Tx;
@@ -39,26 +39,4 @@ pub(crate) fn tell_of_lane(tx: &Tx, member: &str, lane: &str) -> Result<()> {
     }
     let message = say!(tx.settings.language, "incident-lane-disk", lane = lane);
     incidents::keep_open(tx, &format!("disk {member}"), message, LINGER)
-}
-
-/// SQLite's locks and shared memory don't hold across a network, and the store would be damaged.
-pub(crate) fn refuse_network(store: &Path) -> Result<()> {
-    if !statfs(store).or_else(|_| statfs(store.with_file_name("."))).is_ok_and(|disk| is_remote(&disk)) {
-        return Ok(());
-    }
-    Err(Error::invalid(format!("{} is on a network file system, where SQLite is not safe", store.display()))
-        .hint("Move ANDON_HOME to a local disk, or use PostgreSQL through ANDON_DATABASE_URL."))
-}
-
-#[cfg(target_os = "linux")]
-fn is_remote(disk: &StatFs) -> bool {
-    // NFS, SMB, CIFS, SMB2, AFS, Ceph and Lustre.
-    [0x6969, 0x517b, 0xff53_4d42, 0xfe53_4d42, 0x5346_414f, 0x00c3_6400, 0x0bd0_0bd0]
-        .contains(&(disk.f_type as u32))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_remote(disk: &StatFs) -> bool {
-    const MNT_LOCAL: u64 = 0x1000;
-    disk.f_flags as u64 & MNT_LOCAL == 0
 }

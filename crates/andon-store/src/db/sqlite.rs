@@ -58,7 +58,6 @@ impl Sqlite {
             return Err(Error::unavailable(format!("there is no store at {}", path.display()))
                 .hint("Run `andon init` to make one, or point ANDON_HOME at the folder that has it."));
         }
-        crate::disk::refuse_network(path)?;
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
         let connection = Connection::open_with_flags(path, flags).map_err(|error| explain(path, &error))?;
