@@ -199,19 +199,28 @@ impl Caller {
                 false => format!("These agents can take it: {}.", able.join(", ")),
             }));
         }
-        match &card.repo {
-            Some(repo) if card.is_coding() && !settings.repos.contains_key(repo) => {
-                Err(Error::unknown("repo", repo, settings.repos.keys())
-                    .with_kind(ErrorKind::Forbidden)
-                    .hint("Repos are listed under [repos] in andon.toml."))
-            }
-            None if card.is_coding() && !self.is_person() => {
-                Err(Error::forbidden("a coding card must name a repo")
-                    .hint("Add --repo with one of the [repos] in andon.toml."))
-            }
-            _ => Ok(()),
-        }
+        check_repo(card, self.is_person(), settings)
     }
+}
+
+/// A coding card names a listed repo, which only a person may leave out.
+fn check_repo(card: &Card, by_person: bool, settings: &Settings) -> Result<()> {
+    match &card.repo {
+        Some(repo) if card.is_coding() && !settings.repos.contains_key(repo) => {
+            Err(Error::unknown("repo", repo, settings.repos.keys())
+                .with_kind(ErrorKind::Forbidden)
+                .hint("Repos are listed under [repos] in andon.toml."))
+        }
+        None if card.is_coding() && !by_person => Err(Error::forbidden("a coding card must name a repo")
+            .hint("Add --repo with one of the [repos] in andon.toml.")),
+        _ => Ok(()),
+    }
+}
+
+/// The same for a card that leaves the pool with nobody giving it, where it counts who filed it.
+pub fn check_pooled_repo(card: &Card, roster: &[Member], settings: &Settings) -> Result<()> {
+    let filer = roster.iter().find(|member| card.created_by.as_ref() == Some(&member.name));
+    check_repo(card, filer.is_none_or(|filer| filer.human), settings)
 }
 
 /// A team's board is seen by that team, and by the person who owns its cards.

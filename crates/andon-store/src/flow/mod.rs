@@ -14,7 +14,7 @@ use andon_core::card::{BlockKind, Card, Status};
 use andon_core::history::EventKind;
 use andon_core::run::Purpose;
 use andon_core::stretch::TimeSpent;
-use andon_core::{Error, Result, Time};
+use andon_core::{Error, Result, Time, authority};
 use serde_json::json;
 
 use self::endings::end_open_run;
@@ -98,7 +98,7 @@ fn refuse_side_doors(tx: &Tx, card: &Card, stage: &Stage) -> Result<()> {
 /// Where a card that no parent holds goes: to its queue, unless it first has to ask its owner.
 fn queue(tx: &Tx, card: &mut Card, retry_at: Option<Time>) -> Result<Status> {
     if card.step == Purpose::Work && card.assignee.is_none() && !card.gate {
-        card.assignee = default_assignee(tx)?;
+        card.assignee = default_assignee(tx, card)?;
     }
     reviews::bar_builders_of_parents(tx, card)?;
     let stop = match card.step {
@@ -122,8 +122,11 @@ fn queue(tx: &Tx, card: &mut Card, retry_at: Option<Time>) -> Result<Status> {
     })
 }
 
-fn default_assignee(tx: &Tx) -> Result<Option<String>> {
+fn default_assignee(tx: &Tx, card: &Card) -> Result<Option<String>> {
     let Some(name) = &tx.settings.kanban.default_assignee else { return Ok(None) };
+    if authority::check_pooled_repo(card, &tx.roster()?, tx.settings).is_err() {
+        return Ok(None);
+    }
     tx.value("SELECT name FROM members WHERE name = $1 AND human = 0", params![name.0])
 }
 

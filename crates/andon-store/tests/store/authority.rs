@@ -137,3 +137,23 @@ fn nobody_claims_in_the_name_of_a_person() {
         }
     });
 }
+
+#[test]
+fn the_pool_is_no_way_round_the_repo_rule() {
+    let file = |actor: Actor, repo: Option<&str>| {
+        actor.file(req!(CreateCard { title: "Mend it", work: "coding", repo }))
+    };
+    on_both(|world| {
+        for id in [file(world.member("coder"), None), file(world.owner(), Some("elsewhere"))] {
+            assert_says(world.member("coder").call(req!(Claim { task_id: id })).unwrap_err(), "[repos]");
+            assert!(world.explain(&id).stuck);
+        }
+        for id in [file(world.member("coder"), Some("site")), file(world.owner(), None)] {
+            assert_eq!(world.member("coder").try_claim(Claim::default()).unwrap().id, id);
+        }
+    });
+    on_both_with("kanban.default_assignee = 'coder'", |world| {
+        let given = [None, Some("site")].map(|repo| world.card(&file(world.member("scout"), repo)).assignee);
+        assert_eq!(given, [None, Some("coder".to_owned())]);
+    });
+}

@@ -4,7 +4,7 @@
 mod lines;
 mod takers;
 
-use andon_core::authority::{Caller, Lack};
+use andon_core::authority::{self, Caller, Lack};
 use andon_core::card::{Card, Kind, Status};
 use andon_core::condition::{self, Cause};
 use andon_core::fleet::Fleet;
@@ -81,6 +81,12 @@ fn refusal(tx: &Tx, fleet: &Fleet, takers: &Takers, card: &Card, taker: &Member)
     if takers.caller.would_review_itself(card) && takers.caller.name() != taker.name {
         let error = Error::forbidden(format!("{} {}", takers.caller.name(), Lack::Distance))
             .hint("Leave the claim to its reviewer.");
+        return Ok(Some(Refusal { error, holds_the_agent: false, over_budget: false }));
+    }
+    if card.next_run(tx.settings) == Some((Purpose::Work, None))
+        && !taker.human
+        && let Err(error) = authority::check_pooled_repo(card, &fleet.members, tx.settings)
+    {
         return Ok(Some(Refusal { error, holds_the_agent: false, over_budget: false }));
     }
     let case = Case::load(
