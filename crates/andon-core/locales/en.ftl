@@ -217,6 +217,7 @@ credentials-need = Mend the credentials of { $agent }.
 credentials-why = Its provider refused them: { $error }
 credentials-reply = Send “done” once they work.
 incident-quota = { $provider } is out of quota, so its agents are paused and no card is charged. The next try is at { $at }. It said: { $evidence }
+incident-quota-idle = Resumed: no card waits for it.
 incident-quota-over = Resumed: run { $run } got through.
 
 ## Mirrored Hermes boards

@@ -220,6 +220,7 @@ credentials-need = Corrija as credenciais de { $agent }.
 credentials-why = O provedor as recusou: { $error }
 credentials-reply = Envie “feito” quando funcionarem.
 incident-quota = { $provider } está sem cota, então os agentes dele estão pausados, sem custo para os cartões. A próxima tentativa é em { $at }. Ele disse: { $evidence }
+incident-quota-idle = Retomado: nenhum cartão espera por ele.
 incident-quota-over = Retomado: a execução { $run } passou.
 
 ## Quadros espelhados do Hermes

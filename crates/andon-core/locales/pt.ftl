@@ -220,6 +220,7 @@ credentials-need = Corrija as credenciais de { $agent }.
 credentials-why = O fornecedor recusou-as: { $error }
 credentials-reply = Envie “feito” quando funcionarem.
 incident-quota = { $provider } está sem quota, pelo que os seus agentes estão em pausa, sem custo para os cartões. A próxima tentativa é em { $at }. Disse: { $evidence }
+incident-quota-idle = Retomado: nenhum cartão está à espera dele.
 incident-quota-over = Retomado: a execução { $run } passou.
 
 ## Quadros espelhados do Hermes

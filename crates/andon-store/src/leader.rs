@@ -6,7 +6,7 @@ use andon_core::{Error, Period, Result, Time};
 
 use crate::attention::{incidents, messages, outbox, watches};
 use crate::tx::Tx;
-use crate::{Store, deadlines, disk};
+use crate::{Store, deadlines, disk, flow};
 
 const LEASE: Period = Period::seconds(10);
 
@@ -39,6 +39,7 @@ impl Store {
         let began = self
             .lead(term, |tx| {
                 deadlines::sweep(tx)?;
+                flow::quota::end_idle_pauses(tx)?;
                 disk::tell_if_low(tx)?;
                 messages::prune(tx)?;
                 incidents::close_orphans(tx)?;

@@ -29,6 +29,13 @@ pub(crate) fn open(tx: &Tx, cause: &str, message: String, ends_at: Option<Time>)
     Ok(true)
 }
 
+/// Like [`open`] with no end, but one that is open already gets the new message.
+pub(crate) fn open_or_reword(tx: &Tx, cause: &str, message: String) -> Result<()> {
+    let sql = format!("UPDATE incidents SET message = $3 WHERE {IS_OPEN} AND cause = $2");
+    tx.execute(&sql, params![tx.now, cause, message])?;
+    open(tx, cause, message, None).map(drop)
+}
+
 /// Opens or prolongs an incident that ends by itself, `linger` after its cause was last seen.
 pub(crate) fn keep_open(tx: &Tx, cause: &str, message: String, linger: Period) -> Result<()> {
     let sql = format!("UPDATE incidents SET ends_at = $3 WHERE {IS_OPEN} AND cause = $2");
@@ -98,10 +105,8 @@ impl Store {
     pub async fn set_incident(&self, cause: String, message: Option<String>) -> Result<()> {
         self.write(move |tx| {
             let Some(message) = message else { return close(tx, &cause) };
-            let sql = format!("UPDATE incidents SET message = $3 WHERE {IS_OPEN} AND cause = $2");
-            tx.execute(&sql, params![tx.now, cause, message])?;
             tx.announce();
-            open(tx, &cause, message, None).map(drop)
+            open_or_reword(tx, &cause, message)
         })
         .await
     }

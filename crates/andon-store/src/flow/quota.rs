@@ -41,8 +41,7 @@ pub(super) fn pause(tx: &Tx, run: &Run, error: &str, reset_at: Option<Time>) -> 
         // A run that started before the pause only hit the same wall, but may know when it ends.
         (pause.probe_at, pause.evidence) = (ending::next_probe(reset_at, 0, now, settings), evidence);
     }
-    let sql = "UPDATE incidents SET message = $1 WHERE cause = $2 AND ends_at IS NULL";
-    tx.execute(sql, params![message(&pause), cause(provider)])?;
+    incidents::open_or_reword(tx, &cause(provider), message(&pause))?;
     if now - pause.told_at >= settings.waits.digest {
         outbox::alert(tx, keeper, &message(&pause))?;
         pause.told_at = now;
@@ -58,6 +57,24 @@ pub(crate) fn got_through(tx: &Tx, run: &Run) -> Result<()> {
         return Ok(());
     }
     resume(tx, provider, &say!(tx.settings.language, "incident-quota-over", run = run.id.to_string()))
+}
+
+/// Ends the pauses that are due for a probe with no card left to make it. A later card finds out afresh.
+pub(crate) fn end_idle_pauses(tx: &Tx) -> Result<()> {
+    let due: Vec<String> = tx.column("SELECT provider FROM pauses WHERE probe_at <= $1", params![tx.now])?;
+    if due.is_empty() {
+        return Ok(());
+    }
+    let sql = "SELECT assignee FROM cards WHERE status = 'ready'
+               UNION SELECT reviewer FROM cards WHERE status = 'review' AND step = 'review'
+               UNION SELECT CAST($1 AS TEXT) FROM cards WHERE status = 'triage' AND step <> 'work'
+               UNION SELECT agent_name FROM runs WHERE finished_at IS NULL";
+    let busy: Vec<Option<String>> =
+        tx.column(sql, params![tx.settings.kanban.orchestrator_profile.as_deref()])?;
+    let is_idle =
+        |provider: &&String| busy.iter().flatten().all(|agent| tx.settings.account_of(agent) != *provider);
+    let evidence = || say!(tx.settings.language, "incident-quota-idle");
+    due.iter().filter(is_idle).try_for_each(|provider| resume(tx, provider, &evidence()))
 }
 
 pub(crate) fn resume(tx: &Tx, provider: &str, evidence: &str) -> Result<()> {

@@ -149,3 +149,25 @@ fn bad_credentials_are_one_ask_for_all_who_share_them() {
         assert!(start_for(world, "alpha").is_some() && start_for(world, "beta").is_some());
     });
 }
+
+#[test]
+fn a_pause_ends_at_its_time_if_no_card_is_left_to_probe_it() {
+    on_both_with(SHARED, |world| {
+        let is_paused = || {
+            world.coordinate();
+            pause(world).is_some()
+        };
+        let id = world.card_for("alpha");
+        hit_wall(world, &start_for(world, "alpha").unwrap(), "429", None);
+        world.advance("1m");
+        assert!(is_paused(), "a card waits to probe it");
+        let probe = start_for(world, "alpha").unwrap();
+        assert!(is_paused(), "the probe is under way");
+        hit_wall(world, &probe, "429", None);
+        world.owner().ok(req!(Archive { id }));
+        world.card_for("scout");
+        assert!(is_paused(), "a new card would still have to wait");
+        world.advance("2m");
+        assert!(!is_paused() && world.owner().ok(GetStatus::default()).incidents.is_empty());
+    });
+}

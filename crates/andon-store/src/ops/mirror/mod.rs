@@ -156,9 +156,7 @@ impl Store {
                 return incidents::close(tx, &fault_cause(&root));
             };
             let message = say!(tx.settings.language, "incident-mirror", root = &root, fault = fault);
-            incidents::open(tx, &fault_cause(&root), message.clone(), None)?;
-            let sql = "UPDATE incidents SET message = $1 WHERE cause = $2 AND ends_at IS NULL";
-            tx.execute(sql, params![message, fault_cause(&root)]).map(drop)
+            incidents::open_or_reword(tx, &fault_cause(&root), message)
         })
         .await
     }
