@@ -29,6 +29,9 @@ pub(crate) fn refuse_orphans(tx: &Tx, people: &[Member], boards: &[Board]) -> Re
 pub(crate) fn adopt_if_orphaned(tx: &Tx, card: &mut Card) -> Result<()> {
     if !can_own(&tx.member(&card.owner)?, &tx.board_of(card)?, tx.settings) {
         card.owner = tx.member(tx.settings.owner_of(&card.board_slug))?.name;
+        if card.gate {
+            card.assignee = Some(card.owner.clone());
+        }
     }
     Ok(())
 }

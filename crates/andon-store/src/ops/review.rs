@@ -13,6 +13,7 @@ use serde_json::json;
 use super::{cards, comments, context, finish, gates, links};
 use crate::db::Stored;
 use crate::flow::{self, QUEUE, Stage, reviews};
+use crate::owners;
 use crate::tx::Tx;
 
 /// Sends finished work to its reviewer. Its worker may name one, unless the card already has.
@@ -202,7 +203,7 @@ fn another_round(
         .rsplit_once(" (round ")
         .filter(|_| review.rounds > 1)
         .map_or(built.title.as_str(), |(title, _)| title);
-    let redo = Card {
+    let mut redo = Card {
         id: crate::secret::card_id()?,
         title: format!("{} (round {})", text::clip(title, limits::TITLE - 12), review.rounds + 1),
         body: Some(changes.clone()),
@@ -219,9 +220,13 @@ fn another_round(
         runs_used: 0,
         rounds: 0,
         version: 0,
+        status_since: tx.now,
+        queued_ms: 0,
+        on_a_person_ms: 0,
         created_at: tx.now,
         ..built.clone()
     };
+    owners::adopt_if_orphaned(tx, &mut redo)?;
     let rest = "JOIN links ON parent = cards.id WHERE child = $1 AND gate = 1 AND waived = 0 ORDER BY seq";
     let mut parents: Vec<Card> = tx.all(rest, params![built.id])?;
     let built_id = built.id.clone();

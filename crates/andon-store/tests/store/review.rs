@@ -164,3 +164,20 @@ fn submitted_approved_and_delivered_are_separate_facts() {
         assert_eq!([inputs(&next), inputs(&deploy)], [patch; 2]);
     });
 }
+
+#[test]
+fn a_new_round_starts_its_own_clocks_and_has_an_owner_who_is_there() {
+    on_both(|world| {
+        let owner = world.owner();
+        owner.ok(req!(AddMember { name: "guest", human: true }));
+        let work = owner.file(req!(CreateCard { title: "Cart", assignee: "scout", owner: "guest" }));
+        let id = &owner.file(req!(CreateCard { title: "Look it over", assignee: "lead", deps: [&work] }));
+        world.advance("1h");
+        world.member("scout").claim(&work).done("Built");
+        owner.ok(req!(EditMember { name: "guest", status: "retired" }));
+        world.advance("2d");
+        let redone = world.member("lead").claim(id).ok(req!(Redo { id, changes: "Handle the empty cart" }));
+        let round = world.card(&redone.task_id.unwrap());
+        assert_eq!((round.status_since, round.queued_ms, &*round.owner), (world.now(), 0, "sponsor"));
+    });
+}
