@@ -133,3 +133,12 @@ fn a_worker_that_prints_a_nul_keeps_its_lease_and_its_exit_is_recorded() {
         assert_eq!(owner.ok(req!(ReadLog { id })).log, "a�ba�b");
     });
 }
+
+#[test]
+fn another_members_lane_of_the_same_name_does_not_starve_a_lane() {
+    on_both(|world| {
+        let id = world.card_for("scout");
+        world.member("coder").ok(req!(LaneBeat { name: "lane", agents: ["coder"] }));
+        assert_eq!(world.owner().claim_as_lane().unwrap().id, id);
+    });
+}

@@ -2,7 +2,7 @@
 
 use andon_core::authority::Caller;
 use andon_core::card::Card;
-use andon_core::fleet::Fleet;
+use andon_core::fleet::{Fleet, Lane};
 use andon_core::member::Member;
 use andon_core::request::Claim;
 use andon_core::{Error, Result, text};
@@ -26,13 +26,8 @@ impl<'a> Takers<'a> {
             return Err(Error::forbidden(format!("{} can't make this claim", caller.name()))
                 .hint("An agent claims its own cards, with its own token rather than a run's."));
         }
-        let lane = request.lane.as_ref().map(|name| {
-            let lane = fleet.lanes.iter().find(|lane| lane.name == *name);
-            lane.ok_or_else(|| {
-                Error::conflict(format!("the lane {} has not announced itself", text::clip(name, 80)))
-            })
-        });
-        let lane = lane.transpose()?;
+        let lane = request.lane.as_deref().map(|name| own_lane(tx, caller, name)).transpose()?;
+        let lane = lane.as_ref();
         let runtime = request.runtime.as_deref().map(|runtime| known_runtime(fleet, runtime)).transpose()?;
         let is_open_ended = named.is_none() && lane.is_none() && runtime.is_none();
         let agents: Vec<&Member> = (fleet.members.iter())
@@ -61,6 +56,12 @@ impl<'a> Takers<'a> {
             None => self.pool.clone(),
         }
     }
+}
+
+/// Another member may have a lane of the same name.
+fn own_lane(tx: &Tx, caller: &Caller, name: &str) -> Result<Lane> {
+    let lane = tx.recall("WHERE name = $1 AND member = $2", params![name, caller.name()])?.pop();
+    lane.ok_or_else(|| Error::conflict(format!("the lane {} has not announced itself", text::clip(name, 80))))
 }
 
 fn known_runtime(fleet: &Fleet, typed: &str) -> Result<String> {
