@@ -2,7 +2,7 @@
 
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -16,7 +16,7 @@ use crate::review::ReviewRule;
 use crate::settings::read_toml;
 use crate::{Error, ErrorKind, Period, Result, limits, text};
 
-pub const MOST_STAGES: i64 = 200;
+const MOST_STAGES: i64 = 200;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -168,9 +168,9 @@ pub fn in_order(stages: &[Stage]) -> Result<Vec<&Stage>> {
         check_names(stage, &stages[..index], stages)?;
     }
     let (mut waiting, mut ordered) = (Vec::from_iter(stages), Vec::<&Stage>::new());
+    let mut placed = HashSet::new();
     while let Some(first) = waiting.first() {
-        let is_free =
-            |stage: &&Stage| stage.after.iter().all(|name| ordered.iter().any(|done| done.id == *name));
+        let is_free = |stage: &&Stage| stage.after.iter().all(|name| placed.contains(name));
         let Some(free) = waiting.iter().position(is_free) else {
             let ids = Vec::from_iter(waiting.iter().map(|stage| stage.id.as_str())).join(", ");
             return Err(first.blame(
@@ -178,9 +178,14 @@ pub fn in_order(stages: &[Stage]) -> Result<Vec<&Stage>> {
                 Error::invalid(format!("there is a cycle among {ids}")).hint("Remove one `after`."),
             ));
         };
-        ordered.push(waiting.remove(free));
+        let stage = waiting.remove(free);
+        placed.insert(&stage.id);
+        ordered.push(stage);
     }
-    ordered.iter().try_for_each(|stage| check_on_reject(stage, stages))?;
+    ordered
+        .iter()
+        .filter(|stage| !stage.on_reject.is_empty())
+        .try_for_each(|stage| check_on_reject(stage, &ordered))?;
     Ok(ordered)
 }
 
@@ -192,6 +197,8 @@ fn check_names(stage: &Stage, earlier: &[Stage], all: &[Stage]) -> Result<()> {
         );
     }
     for (key, names) in [("after", &stage.after), ("on_reject", &stage.on_reject)] {
+        limits::within("the number of stages named", Some(names.len() as i64), 0, MOST_STAGES)
+            .map_err(|error| stage.blame(key, error))?;
         if let Some(name) = names.iter().find(|name| all.iter().all(|other| other.id != **name)) {
             let unknown = Error::unknown("stage", name, all.iter().map(|other| &other.id));
             return Err(stage.blame(key, unknown.with_kind(ErrorKind::Invalid)));
@@ -200,20 +207,14 @@ fn check_names(stage: &Stage, earlier: &[Stage], all: &[Stage]) -> Result<()> {
     Ok(())
 }
 
-fn check_on_reject(stage: &Stage, all: &[Stage]) -> Result<()> {
-    let mut above = Vec::from_iter(&stage.after);
-    let mut next = 0;
-    while let Some(name) = above.get(next).copied() {
-        let further = Vec::from_iter(
-            all.iter()
-                .filter(|other| other.id == *name)
-                .flat_map(|other| &other.after)
-                .filter(|name| !above.contains(name)),
-        );
-        above.extend(further);
-        next += 1;
+fn check_on_reject(stage: &Stage, ordered: &[&Stage]) -> Result<()> {
+    let mut above: HashSet<&String> = stage.after.iter().collect();
+    for other in ordered.iter().rev() {
+        if above.contains(&other.id) {
+            above.extend(&other.after);
+        }
     }
-    match stage.on_reject.iter().find(|name| !stage.card.gate || !above.contains(name)) {
+    match stage.on_reject.iter().find(|name| !stage.card.gate || !above.contains(*name)) {
         Some(name) => Err(stage.blame(
             "on_reject",
             Error::invalid(format!("rejecting this stage can't reopen \"{name}\""))

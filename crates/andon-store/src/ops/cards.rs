@@ -18,6 +18,7 @@ use crate::secret;
 use crate::tx::Tx;
 
 pub(crate) fn create(tx: &Tx, caller: &Caller, request: CreateCard) -> Result<CardReply> {
+    links::check_count(request.deps.len() as i64)?;
     let parents = request.deps.iter().map(|id| tx.card(caller, id)).collect::<Result<Vec<_>>>()?;
     let home = caller.run.as_ref().map(|run| &run.board).or(parents.first().map(|parent| &parent.board_slug));
     let board = tx.board(caller, request.board.as_ref().or(home).map_or(DEFAULT_BOARD, String::as_str))?;

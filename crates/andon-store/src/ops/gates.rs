@@ -29,6 +29,12 @@ pub(super) fn set_up(tx: &Tx, caller: &Caller, gate: &mut Card, request: &Create
         return Err(Error::invalid("a gate is never run, so it has no checks, review or starting status")
             .hint("Put those on the card before it."));
     }
+    limits::within(
+        "the number of cards to reopen",
+        Some(request.on_reject.len() as i64),
+        0,
+        limits::PARENTS as i64,
+    )?;
     limits::within("the number of options", Some(request.options.len() as i64), 0, 26)?;
     if !request.options.is_empty() && request.options.iter().all(|option| !option.approves) {
         return Err(

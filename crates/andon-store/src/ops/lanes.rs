@@ -13,9 +13,11 @@ use crate::{deadlines, disk, flow};
 
 /// A probe that lasts this long was not turned away, even if its runtime reports no tokens.
 const PROBE_PASSES_AFTER: Period = Period::minutes(5);
+const MOST_AGENTS: i64 = 10_000;
 
 pub(super) fn beat(tx: &Tx, caller: &Caller, request: LaneBeat) -> Result<Okay> {
     limits::required("lane's name", &request.name, limits::LABEL)?;
+    limits::within("the number of a lane's agents", Some(request.agents.len() as i64), 0, MOST_AGENTS)?;
     let agents = request.agents.iter().map(|name| tx.member(name)).collect::<Result<Vec<_>>>()?;
     if let Some(agent) = agents.iter().find(|agent| !caller.may_claim_for(agent)) {
         return Err(Error::forbidden(format!("{} can't run cards for {}", caller.name(), agent.name))

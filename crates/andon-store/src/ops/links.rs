@@ -45,8 +45,11 @@ pub(super) fn add(tx: &Tx, child: &Card, parent: &Card) -> Result<bool> {
         flow::gates::hold_if_void_above(tx, child, parent)?;
     }
     let parents = tx.value("SELECT count(*) FROM links WHERE child = $1", params![child.id])?;
-    limits::within("the number of cards that one waits for", parents, 1, limits::PARENTS as i64)?;
-    Ok(added)
+    check_count(parents.unwrap_or(0)).map(|()| added)
+}
+
+pub(super) fn check_count(parents: i64) -> Result<()> {
+    limits::within("the number of cards that one waits for", Some(parents), 0, limits::PARENTS as i64)
 }
 
 pub(super) fn refuse_cycle(tx: &Tx, child: &str, parent: &str) -> Result<()> {

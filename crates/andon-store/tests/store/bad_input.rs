@@ -98,3 +98,21 @@ fn one_damaged_card_is_reported_while_the_others_go_on() {
         assert_eq!(worker.done("Found").card.id, sound);
     });
 }
+
+#[test]
+fn a_list_that_repeats_one_name_is_held_to_its_limit() {
+    on_both(|world| {
+        let (scout, id) = (world.member("scout"), world.card_for("scout"));
+        scout.refused(Invalid, req!(CreateCard { title: "After", deps: vec![&id; 1_001] }));
+        scout.refused(
+            Invalid,
+            req!(CreateCard { title: "Go?", gate: true, deps: [&id], on_reject: vec![&id; 1_001] }),
+        );
+        scout.refused(Invalid, req!(LaneBeat { name: "lane", agents: vec!["scout"; 10_001] }));
+        let stages = json!([
+            {"id": "a", "card": {"title": "First"}},
+            {"id": "b", "card": {"title": "Second"}, "after": vec!["a"; 201]},
+        ]);
+        scout.refused(Invalid, req!(RunPipeline { name: "long", stages }));
+    });
+}

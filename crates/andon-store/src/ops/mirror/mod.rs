@@ -179,7 +179,7 @@ fn watched(tx: &Tx, slug: &str) -> Result<Option<Board>> {
 
 /// Two folders may each have a board of one name.
 fn free_slug(tx: &Tx, wanted: &str) -> Result<Option<String>> {
-    let stem = &wanted[..wanted.len().min(limits::NAME - 4)];
+    let stem = &wanted[..wanted.floor_char_boundary(limits::NAME - 4)];
     for slug in [wanted.to_owned()].into_iter().chain((2..1000).map(|number| format!("{stem}-{number}"))) {
         match boards::find(tx, &slug)? {
             None => return Ok(Some(slug)),
