@@ -224,7 +224,7 @@ pub fn check_pooled_repo(card: &Card, roster: &[Member], settings: &Settings) ->
 }
 
 /// A team's board is seen by that team, and by the person who owns its cards.
-pub fn is_admitted(member: &Member, board: &Board, settings: &Settings) -> bool {
+fn is_admitted(member: &Member, board: &Board, settings: &Settings) -> bool {
     board.team_slug.is_none()
         || board.team_slug == member.team
         || member.name == settings.owner_of(&board.slug)

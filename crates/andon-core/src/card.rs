@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::ask::Choice;
-pub use crate::budget::Budget;
+use crate::budget::Budget;
 use crate::mirror::CardMirror;
 use crate::review::ReviewRule;
 use crate::run::{Purpose, Run};

@@ -8,7 +8,7 @@ use crate::settings::Settings;
 use crate::{Error, Result};
 
 /// The capability of agents that review when no reviewer is named.
-pub const REVIEW: &str = "review";
+const REVIEW: &str = "review";
 /// After so many failed rounds, a person decides.
 pub const ROUNDS: i64 = 2;
 

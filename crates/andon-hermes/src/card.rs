@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use andon_core::card::{Budget, Card, Contract, card_id, workdir};
+use andon_core::budget::Budget;
+use andon_core::card::{Card, Contract, card_id, workdir};
 use andon_core::request::{Content, ImportedCard, ImportedFile};
 use andon_core::{Error, Period, Result, limits, text};
 use serde_json::Value;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use andon_core::board::Board;
-use andon_core::card::{Budget, Card, Contract, LinkedCard, Status};
+use andon_core::budget::Budget;
+use andon_core::card::{Card, Contract, LinkedCard, Status};
 use andon_core::condition::Condition;
 use andon_core::history::{Attachment, Comment, Event};
 use andon_core::notice::Subscription;

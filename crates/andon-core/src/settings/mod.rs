@@ -19,7 +19,7 @@ pub use self::people::*;
 pub use self::server::*;
 use crate::catalog::Language;
 use crate::error::unreadable;
-pub use crate::hours::Zone;
+use crate::hours::Zone;
 use crate::{Error, ErrorKind, Period, Result, Time, limits};
 
 #[derive(Clone, Debug, Default, Deserialize)]

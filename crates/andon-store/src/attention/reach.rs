@@ -36,6 +36,11 @@ pub(crate) fn bot(tx: &Tx) -> Result<Option<String>> {
     tx.value("SELECT bot FROM leader", &[])
 }
 
+/// The last way by which Telegram was reached.
+pub(crate) fn telegram_path(tx: &Tx) -> Result<Option<String>> {
+    tx.value("SELECT telegram_path FROM leader", &[])
+}
+
 /// The people who may have to be told something: those in the settings, and the owners of waiting cards.
 pub(crate) fn people(tx: &Tx) -> Result<Vec<String>> {
     let mut people = Vec::from_iter(tx.settings.named_people().map(|name| name.0.clone()));
@@ -66,7 +71,7 @@ impl Store {
     }
 
     pub async fn telegram_path(&self) -> Result<Option<String>> {
-        self.read(|tx| tx.value("SELECT telegram_path FROM leader", &[])).await
+        self.read(telegram_path).await
     }
 
     /// Polling works, by this path, so any trouble with it is over.

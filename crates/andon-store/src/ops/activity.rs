@@ -11,6 +11,7 @@ use andon_core::run::{Outcome, Payer};
 use andon_core::{Period, Result, Time, text};
 
 use super::list::on_boards;
+use crate::attention::reach;
 use crate::tx::Tx;
 
 const DEEDS: usize = 20;
@@ -59,7 +60,7 @@ pub(super) fn get(tx: &Tx, caller: &Caller, request: GetActivity) -> Result<Acti
         lanes: tx.all("ORDER BY name", &[])?,
         undelivered,
         oldest_undelivered_at,
-        telegram_path: tx.value("SELECT telegram_path FROM leader", &[])?,
+        telegram_path: reach::telegram_path(tx)?,
     })
 }
 

@@ -59,9 +59,7 @@ fn coordinator(tx: &Tx) -> Result<Verdict> {
 
 fn route(tx: &Tx, person: &str, is_unreachable: bool) -> Result<Verdict> {
     let chat = reach::chat_of(tx, person)?;
-    let path = tx
-        .value::<String>("SELECT telegram_path FROM leader", &[])?
-        .map(|path| format!(" (last reached by {path})"));
+    let path = reach::telegram_path(tx)?.map(|path| format!(" (last reached by {path})"));
     let fallbacks =
         reach::fallbacks(tx, person)?.into_iter().map(|route| format!("{} as a fallback", route.platform));
     let routes = Vec::from_iter(

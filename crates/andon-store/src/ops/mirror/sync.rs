@@ -15,7 +15,8 @@ use super::{actions, watched};
 use crate::attention::{incidents, watches};
 use crate::db::Stored;
 use crate::ops::cards;
-use crate::ops::import::{self, Known};
+use crate::ops::import;
+use crate::ops::import::history::{self, Known};
 use crate::tx::Tx;
 use crate::{Store, Term, flow, secret};
 
@@ -106,7 +107,7 @@ fn copy(tx: &Tx, ids: &Ids, mut source: ImportedCard) -> Result<Option<Card>> {
     }
     link(tx, ids, &card, source.parents.take().unwrap_or_default(), old.is_some())?;
     let host_error = blame_the_host(tx, &mut source, known.run_count());
-    import::carry_history(tx, &card, &mut source, known)?;
+    history::carry(tx, &card, &mut source, known)?;
     host_error.map(|error| incidents::check_host(tx, &error)).transpose()?;
     if old.is_some() || card.status.is_open() {
         watches::arm(tx, &card)?;

@@ -3,22 +3,21 @@
 //! A card that is already here is brought up to date only if its source has moved on and nobody
 //! has touched it here. Otherwise it only gains the comments that it lacks.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
-use std::mem::take;
+pub(super) mod history;
+
+use std::collections::HashSet;
 
 use andon_core::ask::Question;
 use andon_core::authority::Caller;
 use andon_core::board::BoardStatus;
 use andon_core::card::{Card, Status, card_id};
-use andon_core::history::{Attachment, Comment, Event, EventKind, Origin};
-use andon_core::mirror::VIA;
-use andon_core::request::{Import, ImportReport, ImportedCard, ImportedComment, StatusDifference, TakeOver};
-use andon_core::run::Run;
+use andon_core::history::EventKind;
+use andon_core::request::{Import, ImportReport, ImportedCard, StatusDifference, TakeOver};
 use andon_core::{Error, ErrorKind, Result, Time, limits};
 use serde_json::json;
 
-use super::{attachments, boards, links, mirror, roster};
+use self::history::Known;
+use super::{boards, links, mirror, roster};
 use crate::attention::watches;
 use crate::db::Stored;
 use crate::tx::{Tx, words};
@@ -283,7 +282,7 @@ fn repeat(
     } else if status_differs || (is_changed && !is_older) {
         report.kept.push(id);
         if !check {
-            add_comments(tx, &card, source.comments, &Known::load(tx, &card)?.comments)?;
+            history::add_comments(tx, &card, source.comments, &Known::load(tx, &card)?.comments)?;
         }
     } else {
         report.unchanged += 1;
@@ -317,33 +316,6 @@ pub(super) fn enrol_assignee(tx: &Tx, card: &Card, report: &mut ImportReport) ->
     Ok(())
 }
 
-/// What a card already has from an earlier import. Nothing, for a new one.
-#[derive(Default)]
-pub(super) struct Known {
-    is_repeat: bool,
-    comments: Vec<Comment>,
-    events: Vec<Event>,
-    runs: Vec<Run>,
-    attachments: Vec<Attachment>,
-}
-
-impl Known {
-    pub(super) fn load(tx: &Tx, card: &Card) -> Result<Self> {
-        let (rest, id) = ("WHERE card_id = $1 ORDER BY id", params![card.id]);
-        Ok(Self {
-            is_repeat: true,
-            comments: tx.all(rest, id)?,
-            events: tx.all(rest, id)?,
-            runs: tx.all(rest, id)?,
-            attachments: tx.all(rest, id)?,
-        })
-    }
-
-    pub(super) fn run_count(&self) -> usize {
-        self.runs.len()
-    }
-}
-
 /// Gives a stored card the source's history, links and ask. Gives the id of its `imported` event.
 fn take_over(
     tx: &Tx,
@@ -353,7 +325,7 @@ fn take_over(
     known: Known,
 ) -> Result<i64> {
     let is_repeat = known.is_repeat;
-    carry_history(tx, card, &mut source, known)?;
+    history::carry(tx, card, &mut source, known)?;
     carry_ask(tx, card, source.asks, is_repeat)?;
     if is_repeat && source.parents.is_some() {
         tx.execute("DELETE FROM links WHERE child = $1", params![card.id])?;
@@ -374,83 +346,6 @@ fn take_over(
         EventKind::Imported,
         json!({"source_status": source.source_status}),
     ))
-}
-
-/// Moves the comments, events, files and runs that the card lacks out of `source`.
-pub(super) fn carry_history(tx: &Tx, card: &Card, source: &mut ImportedCard, known: Known) -> Result<()> {
-    add_comments(tx, card, take(&mut source.comments), &known.comments)?;
-    let had = known.events.iter().map(|event| (event.kind.clone(), event.at));
-    for event in missing(take(&mut source.events), had, |event| (event.kind.clone(), event.at)) {
-        let (board, card_id) = (card.board_slug.clone(), Some(card.id.clone()));
-        tx.announce();
-        tx.insert_next(&Event {
-            id: 0,
-            board,
-            card_id,
-            kind: event.kind,
-            actor: None,
-            payload: event.payload,
-            at: event.at,
-        })?;
-    }
-    let had = known.attachments.iter().map(|file| (file.filename.clone(), file.created_at));
-    for file in missing(take(&mut source.attachments), had, |file| (file.filename.clone(), file.at)) {
-        attachments::store(tx, card, file)?;
-    }
-    add_runs(tx, card, take(&mut source.runs), known.runs)
-}
-
-/// The items that are not among `had`. Two equal items count as two.
-fn missing<T, K: Hash + Eq>(items: Vec<T>, had: impl Iterator<Item = K>, key: impl Fn(&T) -> K) -> Vec<T> {
-    let mut left: HashMap<K, i64> = HashMap::new();
-    had.for_each(|key| *left.entry(key).or_default() += 1);
-    items
-        .into_iter()
-        .filter(|item| left.get_mut(&key(item)).is_none_or(|left| std::mem::replace(left, *left - 1) <= 0))
-        .collect()
-}
-
-fn add_comments(tx: &Tx, card: &Card, comments: Vec<ImportedComment>, had: &[Comment]) -> Result<()> {
-    // One that was made here and written back to Hermes returns with another time.
-    let key = |author: &str, body: &str, at: Time| {
-        (author.to_owned(), body.trim().to_owned(), Some(at).filter(|_| !author.ends_with(VIA)))
-    };
-    let had = had.iter().map(|said| match said.origin {
-        Origin::Imported => key(&said.author, &said.body, said.created_at),
-        _ => key(&format!("{}{VIA}", said.author), &said.body, said.created_at),
-    });
-    for ImportedComment { author, body, at } in
-        missing(comments, had, |new| key(&new.author, &new.body, new.at))
-    {
-        let comment = Comment {
-            id: 0,
-            card_id: card.id.clone(),
-            author,
-            origin: Origin::Imported,
-            body,
-            created_at: at,
-        };
-        tx.insert_next(&comment)?;
-    }
-    Ok(())
-}
-
-/// Runs are only ever added at the source, so the known ones are the first ones. The last of them
-/// may have ended since.
-fn add_runs(tx: &Tx, card: &Card, runs: Vec<Run>, had: Vec<Run>) -> Result<()> {
-    let mut had = had.into_iter().map(Stored::new);
-    for run in runs {
-        let finished_at = Some(run.finished_at.unwrap_or(run.claimed_at));
-        let run = Run { card_id: card.id.clone(), finished_at, slot_until: None, ..run };
-        match had.next() {
-            Some(mut stored) => {
-                *stored = Run { id: stored.id, ..run };
-                tx.update(&mut stored)?;
-            }
-            None => tx.insert_next(&run)?,
-        }
-    }
-    Ok(())
 }
 
 fn carry_ask(tx: &Tx, card: &Card, asks: bool, is_repeat: bool) -> Result<()> {
