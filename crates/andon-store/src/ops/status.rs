@@ -7,7 +7,6 @@ use andon_core::ask::Ask;
 use andon_core::authority::Caller;
 use andon_core::card::{Card, LinkedCard, Status};
 use andon_core::condition::{self, Cause};
-use andon_core::ladder::Watch;
 use andon_core::request::{FleetStatus, GetStatus, RunningCard, StuckCard};
 use andon_core::run::Run;
 use andon_core::{Result, limits};
@@ -98,29 +97,15 @@ pub(super) fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Resul
     let (asks, damaged_asks) = tx.all_sound::<Ask>("WHERE closed_at IS NULL", &[])?;
     let (runs, damaged_runs) = tx.all_sound::<Run>("WHERE finished_at IS NULL", &[])?;
     damaged.extend(damaged_asks.into_iter().chain(damaged_runs));
-    let mut asks: HashMap<_, _> = asks.into_iter().map(|ask| (ask.card_id.clone(), ask)).collect();
-    let mut runs: HashMap<_, _> = runs.into_iter().map(|run| (run.card_id.clone(), run)).collect();
-
-    let mut watches: HashMap<_, _> =
-        tx.all::<Watch>("", &[])?.into_iter().map(|watch| (watch.card_id.clone(), watch)).collect();
 
     let sql = format!(
         "SELECT child, id, title, status
          FROM (SELECT id AS waiting FROM cards {open}) AS open_cards CROSS JOIN links CROSS JOIN cards
          WHERE child = waiting AND id = parent AND {HOLDS_CHILD}"
     );
-    let mut parents: HashMap<String, Vec<LinkedCard>> = HashMap::new();
-    for (child, id, title, status) in tx.query(&sql, &query.params)? {
-        parents.entry(child).or_default().push(LinkedCard { id, title, status });
-    }
-    let case = |card: Card| Case {
-        parents: parents.remove(&card.id).unwrap_or_default(),
-        ask: asks.remove(&card.id),
-        run: runs.remove(&card.id).or_else(|| card.mirrored_run()),
-        watch: watches.remove(&card.id),
-        card,
-    };
-    Ok((cards.into_iter().map(case).collect(), damaged))
+    let link = |(child, id, title, status)| (child, Ok(LinkedCard { id, title, status }));
+    let links = tx.query(&sql, &query.params)?.into_iter().map(link).collect();
+    Ok((Case::join(cards, asks, runs, tx.all("", &[])?, links)?, damaged))
 }
 
 /// The `todo` children of each open card.
