@@ -44,6 +44,17 @@ impl Session {
         token().map_or_else(member, Credential::Token)
     }
 
+    /// For a command that goes round the store's rules, and so can't leave it to them to check the caller.
+    pub fn refuse_other_members(&self, verb: &str) -> Result<()> {
+        match self.credential() {
+            Credential::Local(None) => Ok(()),
+            _ => Err(Error::forbidden(format!(
+                "only the default owner can run `{verb}`, and this shell acts as a member"
+            ))
+            .hint("Ask them. If that is you, run it without ANDON_AGENT and ANDON_TOKEN.")),
+        }
+    }
+
     pub fn refuse_remote(&self, verb: &str) -> Result<()> {
         match self.server_url() {
             Some(_) => Err(Error::invalid(format!(

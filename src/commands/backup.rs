@@ -28,6 +28,7 @@ pub struct Backup {
 impl Backup {
     pub async fn run(self, session: &Session) -> Result<()> {
         session.refuse_remote("backup")?;
+        session.refuse_other_members("backup")?;
         session.home.settings()?;
         let (store, home, file) = (session.home.location(), session.home.path.clone(), self.file.clone());
         let contents =
@@ -68,6 +69,7 @@ impl Restore {
             });
         }
         session.refuse_remote("restore")?;
+        session.refuse_other_members("restore")?;
         home.settings()?;
         let (store, path, is_new) = (home.location(), home.path.clone(), !home.path.exists());
         home.create_folder()?;

@@ -29,8 +29,13 @@ impl Hermes {
         match self.action {
             Action::Attach(attach) => attach.run(session).await,
             Action::Detach(detach) => detach.run(session).await,
-            Action::Install(install) => install.run(session),
-            Action::Uninstall(uninstall) => uninstall.run(session).await,
+            Action::Install(install) => {
+                session.refuse_other_members("hermes install").and_then(|()| install.run(session))
+            }
+            Action::Uninstall(uninstall) => {
+                session.refuse_other_members("hermes uninstall")?;
+                uninstall.run(session).await
+            }
             Action::Shim(shim) => shim.run().await,
         }
     }

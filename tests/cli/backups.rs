@@ -108,3 +108,14 @@ fn t01_thirty_writers_that_are_killed_at_any_moment_lose_no_acknowledged_card() 
     let store = rusqlite::Connection::open(andon.home().join("andon.db")).unwrap();
     assert_eq!(store.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
 }
+
+#[test]
+fn a_shell_that_acts_as_an_agent_can_neither_copy_nor_replace_the_store_nor_remove_the_guard() {
+    let andon = Andon::new("[agents.scout]");
+    andon.ok(&["backup", "earlier"]);
+    for command in
+        [&["backup", "taken"][..], &["restore", "--force", "earlier"], &["hermes", "uninstall", "."]]
+    {
+        assert_has(&andon.as_member("scout").refused(command), "only the default owner");
+    }
+}

@@ -146,9 +146,10 @@ CREATE TABLE cards (
     contract TEXT,
     body TEXT
 );
-CREATE INDEX cards_by_status ON cards (status, place, board_slug);
+CREATE INDEX cards_by_status ON cards (status, place, board_slug, id);
 CREATE INDEX cards_by_assignee ON cards (status, assignee, place, board_slug);
-CREATE INDEX cards_by_ending ON cards (status, status_since, board_slug, assignee) WHERE status IN ('done', 'archived');
+CREATE INDEX cards_by_ending ON cards (status, status_since, board_slug, assignee, tenant)
+    WHERE status IN ('done', 'archived');
 CREATE INDEX cards_by_key ON cards (idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX cards_by_root ON cards (root) WHERE root IS NOT NULL;
 CREATE INDEX unapproved_gates ON cards (seq) WHERE gate = 1 AND completed_at IS NULL;

@@ -19,12 +19,12 @@ use crate::{disk, leader};
 pub(crate) const HOLDS_CHILD: &str =
     "links.waived = 0 AND coalesce(cards.archived_from, cards.status) <> 'done'";
 
-/// A card with the facts that are its own.
+/// A card with the facts that are its own. Few have an ask or a run, and thousands are held at once.
 pub(crate) struct Case {
     pub card: Card,
     pub parents: Vec<LinkedCard>,
-    pub ask: Option<Ask>,
-    pub run: Option<Run>,
+    pub ask: Option<Box<Ask>>,
+    pub run: Option<Box<Run>>,
     pub watch: Option<Watch>,
 }
 
@@ -37,8 +37,8 @@ impl Case {
         Ok(Self {
             parents: open_parents(tx, &card)?,
             watch: tx.one("WHERE card_id = $1", params![card.id])?,
-            ask,
-            run: run.or_else(|| card.mirrored_run()),
+            ask: ask.map(Box::new),
+            run: run.or_else(|| card.mirrored_run()).map(Box::new),
             card,
         })
     }
@@ -55,18 +55,19 @@ impl Case {
         let (runs, _) = tx.all_sound(&format!("{own} AND finished_at IS NULL"), &own.params)?;
         let watches = tx.all(&own.to_string(), &own.params)?;
         let links = format!("JOIN links ON links.parent = cards.id {children} AND {HOLDS_CHILD}");
-        Self::join(cards, asks, runs, watches, tx.all_with("child", &links, &children.params)?)
+        let join = Self::joiner(asks, runs, watches, tx.all_with("child", &links, &children.params)?)?;
+        Ok(cards.into_iter().map(join).collect())
     }
 
-    /// Gives each card its own of these facts.
-    pub fn join(
-        cards: Vec<Card>,
+    /// A function that gives each card its own of these facts.
+    pub fn joiner(
         asks: Vec<Ask>,
         runs: Vec<Run>,
         watches: Vec<Watch>,
         links: Vec<(String, Result<LinkedCard>)>,
-    ) -> Result<Vec<Self>> {
-        let mut asks: HashMap<_, _> = asks.into_iter().map(|ask| (ask.card_id.clone(), ask)).collect();
+    ) -> Result<impl FnMut(Card) -> Self> {
+        let mut asks: HashMap<_, _> =
+            asks.into_iter().map(|ask| (ask.card_id.clone(), Box::new(ask))).collect();
         let mut runs: HashMap<_, _> = runs.into_iter().map(|run| (run.card_id.clone(), run)).collect();
         let mut watches: HashMap<_, _> =
             watches.into_iter().map(|watch| (watch.card_id.clone(), watch)).collect();
@@ -74,14 +75,13 @@ impl Case {
         for (child, parent) in links {
             parents.entry(child).or_default().push(parent?);
         }
-        let case = |card: Card| Self {
+        Ok(move |card: Card| Self {
             parents: parents.remove(&card.id).unwrap_or_default(),
             ask: asks.remove(&card.id),
-            run: runs.remove(&card.id).or_else(|| card.mirrored_run()),
+            run: runs.remove(&card.id).or_else(|| card.mirrored_run()).map(Box::new),
             watch: watches.remove(&card.id),
             card,
-        };
-        Ok(cards.into_iter().map(case).collect())
+        })
     }
 
     pub fn facts<'a>(&'a self, tx: &Tx<'a>, fleet: &'a Fleet) -> Facts<'a> {
@@ -89,8 +89,8 @@ impl Case {
             card: &self.card,
             board: fleet.board(&self.card.board_slug).expect("a foreign key keeps every card's board"),
             parents: &self.parents,
-            ask: self.ask.as_ref(),
-            run: self.run.as_ref(),
+            ask: self.ask.as_deref(),
+            run: self.run.as_deref(),
             watch: self.watch.as_ref(),
             fleet,
             settings: tx.settings,

@@ -74,7 +74,8 @@ impl Fleet {
         });
         eventually("nothing to be left unsent", || self.unsent().is_empty().then_some(()));
         assert_eq!(shown["card"]["failures"], 0);
-        shown
+        // A late report may have been the last thing to be sent.
+        self.board.show(id)
     }
 }
 

@@ -150,7 +150,7 @@ impl Db {
         &self,
         sql: &str,
         params: &[Value],
-        read: impl Fn(Row) -> Result<T>,
+        mut read: impl FnMut(Row) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut all = Vec::new();
         self.about_to_run(sql).each_row(sql, params, &mut |row| read(row).map(|one| all.push(one)))?;

@@ -149,8 +149,10 @@ pub(super) fn list(tx: &Tx, caller: &Caller, request: ListFlows) -> Result<FlowL
 fn open_groups(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<Vec<(String, i64)>> {
     let mut query = on_boards(tx, caller, "board_slug", board)?;
     query.one_of("status", &Vec::from_iter(Status::open()));
-    let cards: Vec<(String, Status, Option<String>)> =
-        tx.query(&format!("SELECT id, status, graph FROM cards {query} ORDER BY place"), &query.params)?;
+    let cards: Vec<(String, Status, Option<String>)> = tx.query(
+        &format!("SELECT id, status, graph FROM cards WHERE seq IN (SELECT seq FROM cards {query})"),
+        &query.params,
+    )?;
     query.and("status = 'todo'");
     let sql = format!("SELECT child, parent FROM links WHERE child IN (SELECT id FROM cards {query})");
     let links: Vec<(String, String)> = tx.query(&sql, &query.params)?;

@@ -13,6 +13,7 @@ use andon_core::{Result, limits};
 
 use super::list::on_boards;
 use crate::attention::{incidents, reach};
+use crate::db::{FromRow, Record, sort_out};
 use crate::facts::{self, Case, HOLDS_CHILD};
 use crate::tx::Tx;
 
@@ -26,7 +27,7 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
         (BTreeMap::new(), BTreeMap::new(), Vec::new(), Vec::new());
     for case in &cases {
         let (card, facts) = (&case.card, case.facts(tx, &fleet));
-        if let Some(run) = case.run.as_ref().filter(|run| run.is_live(tx.now)) {
+        if let Some(run) = case.run.as_deref().filter(|run| run.is_live(tx.now)) {
             running.push(RunningCard { card: card.link(), board: card.board_slug.clone(), run: run.clone() });
         }
         if !facts.board.is_active() {
@@ -88,24 +89,27 @@ fn answered_today(tx: &Tx, person: &str) -> Result<i64> {
     Ok(tx.value(sql, params![midnight, person])?.unwrap_or(0))
 }
 
+/// The cards come without their bodies, which may be long and which no evaluation reads.
 pub(super) fn open_cases(tx: &Tx, caller: &Caller, board: Option<&str>) -> Result<(Vec<Case>, Vec<String>)> {
     let mut query = on_boards(tx, caller, "board_slug", board)?;
     query.one_of("status", &Vec::from_iter(Status::open()));
-    // In the table's order, each page of it is read once.
-    let open = format!("WHERE seq IN (SELECT seq FROM cards {query})");
-    let (cards, mut damaged) = tx.all_sound::<Card>(&open, &query.params)?;
     let (asks, damaged_asks) = tx.all_sound::<Ask>("WHERE closed_at IS NULL", &[])?;
     let (runs, damaged_runs) = tx.all_sound::<Run>("WHERE finished_at IS NULL", &[])?;
-    damaged.extend(damaged_asks.into_iter().chain(damaged_runs));
-
     let sql = format!(
         "SELECT child, id, title, status
-         FROM (SELECT id AS waiting FROM cards {open}) AS open_cards CROSS JOIN links CROSS JOIN cards
+         FROM (SELECT id AS waiting FROM cards {query}) AS open_cards CROSS JOIN links CROSS JOIN cards
          WHERE child = waiting AND id = parent AND {HOLDS_CHILD}"
     );
     let link = |(child, id, title, status)| (child, Ok(LinkedCard { id, title, status }));
     let links = tx.query(&sql, &query.params)?.into_iter().map(link).collect();
-    Ok((Case::join(cards, asks, runs, tx.all("", &[])?, links)?, damaged))
+    let mut join = Case::joiner(asks, runs, tx.all("", &[])?, links)?;
+
+    // In the table's order, each page of it is read once.
+    let select = Card::SELECT.replace("cards.\"body\"", "CAST(NULL AS TEXT)");
+    let sql = format!("{select} WHERE seq IN (SELECT seq FROM cards {query})");
+    let cases = tx.map_rows(&sql, &query.params, |row| Ok(Card::from_row(row).map(&mut join)))?;
+    let (cases, damaged) = sort_out(cases.into_iter());
+    Ok((cases, [damaged, damaged_asks, damaged_runs].concat()))
 }
 
 /// The `todo` children of each open card.
