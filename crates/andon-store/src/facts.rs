@@ -158,10 +158,12 @@ pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {
 }
 
 fn slots(tx: &Tx) -> Result<Vec<Slot>> {
+    // PostgreSQL expects a third of all runs in a range with one end, and would then scan them all.
     let sql = "SELECT card_id, agent_name, purpose, claimed_at,
                       CASE WHEN purpose = 'work' AND worktree = 0 THEN workdir END,
                       CASE WHEN purpose = 'work' THEN resources ELSE '[]' END
-               FROM runs JOIN cards ON cards.id = card_id WHERE slot_until > $1 ORDER BY slot_until";
+               FROM runs JOIN cards ON cards.id = card_id WHERE slot_until > $1 AND slot_until < $2
+               ORDER BY slot_until";
     let slot = |(card_id, agent, purpose, claimed_at, workdir, resources)| Slot {
         card_id,
         agent,
@@ -170,5 +172,5 @@ fn slots(tx: &Tx) -> Result<Vec<Slot>> {
         workdir,
         resources,
     };
-    Ok(tx.query(sql, params![tx.now])?.into_iter().map(slot).collect())
+    Ok(tx.query(sql, params![tx.now, i64::MAX])?.into_iter().map(slot).collect())
 }

@@ -55,10 +55,11 @@ const SESSION: &str = "SET idle_in_transaction_session_timeout = '10s'; SET lock
     SET enable_seqscan = off; SET jit = off; SET random_page_cost = 1";
 /// Writes look up a few rows by key, so they are planned once, as loops over indexes. Left to itself, the
 /// server plans a claim's queries anew each time. And only a plain index scan marks the entries of finished
-/// runs as dead, so that the next claim skips them.
+/// runs as dead, so that the next claim skips them. Parallel workers would make a scan of a large table look cheap.
 const BEGIN_WRITE: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL plan_cache_mode = force_generic_plan;
     SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+    SET LOCAL max_parallel_workers_per_gather = 0;
     SELECT pg_advisory_xact_lock(hashtext('andon'), hashtext(current_schema()));
     SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
