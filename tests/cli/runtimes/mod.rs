@@ -175,11 +175,19 @@ fn a_subagent_cannot_close_its_parents_card() {
             json!({"tool": "Agent", "args": {"description": "Errand", "prompt": errand, "run_in_background": false}}),
         ),
     ] {
+        // Hermes' subagent runs in the background, so its parent waits until the model has seen the refusal.
+        let andon = fleet::board("");
+        if agent == HERMES {
+            andon.ok(&["hermes", "install", ".hermes"]);
+        }
+        let requests = andon.folder().join("requests");
+        let wait =
+            format!("until grep -q 'Only the main agen[t]' {}; do sleep 0.1; done", requests.display());
         let script = json!({"scenarios": [
-            {"when": "Assignee", "steps": [delegate, {"tool": "kanban_complete", "args": {"summary": "Parent", "metadata": {"agent_id": 1}}}]},
+            {"when": "Assignee", "steps": [delegate, shell(agent, &wait), {"tool": "kanban_complete", "args": {"summary": "Parent", "metadata": {"agent_id": 1}}}]},
             {"when": errand, "steps": [complete("Subagent")]},
         ]});
-        let fleet = Fleet::start(agent, "", script);
+        let fleet = Fleet::serve(andon, script);
         let id = fleet.andon.create(&["Work", "--to", agent]);
         assert_eq!(column(&fleet.wait_for_exit(&id, "done")["runs"], "summary"), ["Parent"]);
         assert_has(&json!(fleet.requests()).to_string(), "Only the main agent may use the board");
