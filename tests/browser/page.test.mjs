@@ -46,7 +46,7 @@ scenario("a link signs in once, with a cookie that scripts can't read and that c
   await stranger.getByLabel("Or paste the link here").fill(andon.link);
   await button(stranger, "Sign in").click();
   await stranger.getByText("A secret plan").waitFor();
-  assert.equal(stranger.url(), `${andon.url}/`);
+  await stranger.waitForURL(`${andon.url}/`);
   const [cookie] = await stranger.context().cookies();
   assert.deepEqual([cookie.httpOnly, cookie.sameSite], [true, "Lax"]);
 
@@ -321,6 +321,7 @@ scenario(
     await page.locator("#key-language").selectOption("pt-BR");
     await button(page.locator("#row-language"), "Save").click();
     await page.getByRole("heading", { name: "Ajustes" }).waitFor();
+    await page.waitForLoadState();
     const file = () => readFileSync(join(andon.home, "andon.toml"), "utf8");
     assert.match(file(), /# Slots\nmax_in_progress = 7 # for now/);
 
@@ -381,11 +382,12 @@ scenario("it works under a prefix, behind a proxy that strips it or one that doe
   await andon.serve("--public-url", outside);
   for (strips of [true, false]) {
     const page = await andon.signIn(browser);
-    assert.equal(page.url(), `${outside}/`);
+    await page.waitForURL(`${outside}/`);
     assert.equal((await page.context().cookies())[0].path, "/tools/andon");
     const gate = andon.create("Ship it", "--gate");
     await page.locator(`#wait-${gate} h2 a`).click();
     await page.locator("#drawer").getByRole("link", { name: "Flow" }).click();
+    await page.waitForURL(/\/flow\//);
     await page.locator(`#step-${gate} a`).click();
     await press(button(page, "Approve"));
     await told(page, "Approved");
