@@ -145,7 +145,7 @@ impl Coordinator {
     }
 
     async fn keep_passing(&mut self, office: &Office, passed: &Notify, began_with: &Settings) -> Result<()> {
-        let mut changes = self.store.changes();
+        let mut changes = self.store.changes().for_a_chore();
         while way_to_telegram(&self.store.settings()) == way_to_telegram(began_with) {
             let passing = office.passing.lock().await;
             let pass = self.pass(office.term).await;

@@ -1,5 +1,7 @@
 //! The facts that are the same for every card: who is there to work, and who is busy.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -17,11 +19,11 @@ const OUTSIDE_SILENCE: Period = Period::minutes(10);
 
 #[derive(Clone, Debug, Default)]
 pub struct Fleet {
-    pub members: Vec<Member>,
-    pub boards: Vec<Board>,
-    pub lanes: Vec<Lane>,
-    pub slots: Vec<Slot>,
-    pub pauses: Vec<Pause>,
+    pub members: Arc<[Member]>,
+    pub boards: Arc<[Board]>,
+    pub lanes: Arc<[Lane]>,
+    pub slots: Vec<Arc<Slot>>,
+    pub pauses: Arc<[Pause]>,
     /// The scope of each open ask about a budget or a provider, with its card.
     pub stops: Vec<(String, String)>,
     pub coordinator: Coordinator,
@@ -39,7 +41,7 @@ pub struct Lane {
 }
 
 /// A run that counts against `max_in_progress`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Slot {
     pub card_id: String,
     pub agent: String,

@@ -161,6 +161,7 @@ impl AskRef {
 }
 
 /// A Telegram message that replies can point at.
+#[derive(Clone)]
 pub struct SentMessage {
     pub chat: i64,
     pub message_id: i64,
@@ -170,6 +171,7 @@ pub struct SentMessage {
 }
 
 /// Something that a Telegram user did.
+#[derive(Clone)]
 pub struct Incoming {
     /// The same for a repeat of the same update.
     pub key: String,
@@ -178,6 +180,7 @@ pub struct Incoming {
     pub act: Act,
 }
 
+#[derive(Clone)]
 pub enum Act {
     Wrote {
         message_id: i64,

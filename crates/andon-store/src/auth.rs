@@ -6,6 +6,7 @@ use andon_core::request::{Effect, Route};
 use andon_core::run::Run;
 use andon_core::{Error, Period, Result};
 
+use crate::desk::TOKEN;
 use crate::secret;
 use crate::tx::Tx;
 
@@ -43,11 +44,7 @@ pub(crate) fn identify(tx: &Tx, credential: &Credential, route: Route) -> Result
 }
 
 fn by_member_token(tx: &Tx, token: &str) -> Result<(Member, Option<i64>)> {
-    let token: Token = tx
-        .recall("WHERE hash = $1 AND revoked_at IS NULL AND key_hash IS NULL", params![secret::hash(token)])?
-        .pop()
-        .ok_or_else(bad_token)?;
-    holder(tx, &token)
+    holder(tx, &tx.look_up(&TOKEN, &secret::hash(token))?.ok_or_else(bad_token)?)
 }
 
 fn by_session(tx: &Tx, cookie: &str, key: Option<&str>, route: Route) -> Result<(Member, Option<i64>)> {

@@ -8,7 +8,7 @@ use andon_core::run::{Outcome, Run};
 use andon_core::{ErrorKind, Period, Result, Time};
 use serde_json::json;
 
-use crate::db::Stored;
+use crate::db::{Memo, Stored};
 use crate::flow::{self, QUEUE};
 use crate::ops::routines;
 use crate::tx::Tx;
@@ -24,6 +24,18 @@ const TIMERS: &str = "
 /// The first deadline later than `after`, which may itself be in the past.
 pub(crate) fn next(tx: &Tx, after: Time) -> Result<Option<Time>> {
     tx.value(&format!("SELECT min(at) FROM ({TIMERS}) AS timers"), params![after])
+}
+
+/// Like [`sweep`], but the requests of one commit share a look at the timers. A deadline that one of
+/// them sets is for the next commit to see.
+pub(crate) fn sweep_once(tx: &Tx) -> Result<()> {
+    const FIRST: Memo<Option<Time>> = Memo::new("first deadline", &[]);
+    let first = tx.recalled(&FIRST, "").map_or_else(|| next(tx, Time(i64::MIN)), Ok)?;
+    match first.is_some_and(|at| at <= tx.now) {
+        true => sweep(tx).and_then(|_| next(tx, Time(i64::MIN))),
+        false => Ok(first),
+    }
+    .map(|first| tx.remember(&FIRST, "", first))
 }
 
 /// Acts on every deadline that has passed, and gives the number of runs that it ended.

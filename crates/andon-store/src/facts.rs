@@ -6,11 +6,12 @@ use andon_core::Result;
 use andon_core::ask::Ask;
 use andon_core::card::{Card, LinkedCard, Status};
 use andon_core::condition::Facts;
-use andon_core::fleet::{Fleet, Slot};
+use andon_core::fleet::Fleet;
 use andon_core::ladder::Watch;
 use andon_core::run::Run;
 
 use crate::db::{Query, Stored};
+use crate::desk::{self, Ties};
 use crate::tx::Tx;
 use crate::{disk, leader};
 
@@ -30,13 +31,18 @@ pub(crate) struct Case {
 
 impl Case {
     pub fn load(tx: &Tx, card: Card) -> Result<Self> {
+        Ok(Self { watch: tx.one("WHERE card_id = $1", params![card.id])?, ..Self::without_watch(tx, card)? })
+    }
+
+    /// Enough to tell what holds the card, but not when a person hears of it.
+    pub fn without_watch(tx: &Tx, card: Card) -> Result<Self> {
         let is_asking = matches!(card.status, Status::Blocked | Status::Triage);
         let ask = if is_asking { tx.open_ask(&card)?.map(Stored::into_inner) } else { None };
         let run =
             if card.status == Status::Running { tx.open_run(&card)?.map(Stored::into_inner) } else { None };
         Ok(Self {
             parents: open_parents(tx, &card)?,
-            watch: tx.one("WHERE card_id = $1", params![card.id])?,
+            watch: None,
             ask: ask.map(Box::new),
             run: run.or_else(|| card.mirrored_run()).map(Box::new),
             card,
@@ -45,12 +51,8 @@ impl Case {
 
     /// The same for a few hundred cards, in as few queries as for one.
     pub fn load_all(tx: &Tx, cards: Vec<Card>) -> Result<Vec<Self>> {
-        let among = |column: &str| {
-            let mut query = Query::default();
-            query.one_of(column, cards.iter().filter(|card| card.status.is_open()).map(|card| &card.id));
-            query
-        };
-        let (own, children) = (among("card_id"), among("child"));
+        let open = || cards.iter().filter(|card| card.status.is_open()).map(|card| &card.id);
+        let (own, children) = (Query::among("card_id", open()), Query::among("child", open()));
         let (asks, _) = tx.all_sound(&format!("{own} AND closed_at IS NULL"), &own.params)?;
         let (runs, _) = tx.all_sound(&format!("{own} AND finished_at IS NULL"), &own.params)?;
         let watches = tx.all(&own.to_string(), &own.params)?;
@@ -100,6 +102,9 @@ impl Case {
 }
 
 pub(crate) fn open_parents(tx: &Tx, card: &Card) -> Result<Vec<LinkedCard>> {
+    if Ties::known(tx, card).is_some_and(|ties| !ties.has_parents) {
+        return Ok(Vec::new());
+    }
     tx.all(
         &format!(
             "JOIN links ON links.parent = cards.id WHERE links.child = $1 AND {HOLDS_CHILD} ORDER BY seq"
@@ -109,6 +114,9 @@ pub(crate) fn open_parents(tx: &Tx, card: &Card) -> Result<Vec<LinkedCard>> {
 }
 
 pub(crate) fn has_open_parent(tx: &Tx, card: &Card) -> Result<bool> {
+    if Ties::known(tx, card).is_some_and(|ties| !ties.has_parents) {
+        return Ok(false);
+    }
     let sql = format!(
         "SELECT parent FROM links JOIN cards ON links.parent = cards.id WHERE child = $1 AND {HOLDS_CHILD} LIMIT 1"
     );
@@ -144,33 +152,12 @@ pub(crate) fn gate_above(tx: &Tx, card: &Card) -> Result<Option<String>> {
 pub(crate) fn fleet(tx: &Tx) -> Result<Fleet> {
     Ok(Fleet {
         members: tx.roster()?,
-        boards: tx.recall("ORDER BY slug", &[])?,
-        lanes: tx.recall("ORDER BY name", &[])?,
-        slots: slots(tx)?,
-        pauses: tx.recall("ORDER BY provider", &[])?,
-        stops: tx.query(
-            "SELECT ask_scope, id FROM cards WHERE ask_scope IS NOT NULL AND archived_from IS NULL",
-            &[],
-        )?,
+        boards: tx.recall_all("ORDER BY slug")?,
+        lanes: tx.recall_all("ORDER BY name")?,
+        slots: desk::slots(tx, tx.now)?,
+        pauses: tx.recall_all("ORDER BY provider")?,
+        stops: desk::stops(tx)?,
         coordinator: leader::coordinator(tx)?,
         low_disk: disk::is_low_for(tx),
     })
-}
-
-fn slots(tx: &Tx) -> Result<Vec<Slot>> {
-    // PostgreSQL expects a third of all runs in a range with one end, and would then scan them all.
-    let sql = "SELECT card_id, agent_name, purpose, claimed_at,
-                      CASE WHEN purpose = 'work' AND worktree = 0 THEN workdir END,
-                      CASE WHEN purpose = 'work' THEN resources ELSE '[]' END
-               FROM runs JOIN cards ON cards.id = card_id WHERE slot_until > $1 AND slot_until < $2
-               ORDER BY slot_until";
-    let slot = |(card_id, agent, purpose, claimed_at, workdir, resources)| Slot {
-        card_id,
-        agent,
-        purpose,
-        claimed_at,
-        workdir,
-        resources,
-    };
-    Ok(tx.query(sql, params![tx.now, i64::MAX])?.into_iter().map(slot).collect())
 }

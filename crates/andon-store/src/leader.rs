@@ -5,7 +5,9 @@ use andon_core::fleet::Coordinator;
 use andon_core::{Error, Period, Result, Time};
 
 use crate::attention::{incidents, messages, outbox, watches};
+use crate::db::Memo;
 use crate::tx::Tx;
+use crate::writer::Work;
 use crate::{Store, deadlines, disk, flow};
 
 const LEASE: Period = Period::seconds(10);
@@ -81,11 +83,7 @@ impl Store {
     }
 
     /// A write that only the leader of `term` may make.
-    pub(crate) async fn lead<T: Send + 'static>(
-        &self,
-        term: Term,
-        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    pub(crate) async fn lead<T: Send + 'static>(&self, term: Term, work: impl Work<T>) -> Result<T> {
         self.write(move |tx| {
             let sql = "UPDATE leader SET lease_until = $1 WHERE term = $2 AND lease_until > $3";
             match tx.execute(sql, params![tx.now + LEASE, term.0, tx.now])? {
@@ -110,7 +108,8 @@ fn check_watches(tx: &Tx, by: Time) -> Result<bool> {
 }
 
 pub(crate) fn coordinator(tx: &Tx) -> Result<Coordinator> {
-    let (holder, last_pass_at) =
-        tx.recall_query("leader", "SELECT holder, last_pass_at FROM leader")?.pop().unwrap_or_default();
+    const LEADER: Memo<Vec<(Option<String>, Option<Time>)>> = Memo::new("leader", &["leader"]);
+    let read = || tx.query("SELECT holder, last_pass_at FROM leader", &[]);
+    let (holder, last_pass_at) = tx.recall(&LEADER, "", read)?.pop().unwrap_or_default();
     Ok(Coordinator::new(holder, last_pass_at, tx.now))
 }

@@ -9,7 +9,9 @@ mod db;
 mod attention;
 mod auth;
 pub mod backup;
+mod changes;
 mod deadlines;
+mod desk;
 pub mod disk;
 mod facts;
 mod flow;
@@ -25,27 +27,26 @@ pub mod trust;
 mod tx;
 mod writer;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use andon_core::authority::Credential;
 use andon_core::request::{Effect, Operation, Reply, Request};
 use andon_core::settings::Settings;
 use andon_core::{Error, Result, Time};
+pub use changes::Changes;
 pub use db::Location;
 pub use leader::Term;
 pub use ops::mirror::{MirrorSync, Watchlist, fault_cause};
 pub use pool::Clock;
 pub use sessions::{SESSION_LASTS, SignedIn};
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
+use crate::desk::Needs;
 use crate::pool::Pool;
 use crate::tx::Tx;
-use crate::writer::Writer;
-
-/// Announcements only make waiters quicker. This is how long one that missed it sleeps.
-const SLOW_POLL: Duration = Duration::from_secs(2);
+use crate::writer::{Work, Writer};
 
 #[derive(Clone)]
 pub struct Store(Arc<Inner>);
@@ -55,6 +56,9 @@ struct Inner {
     writer: OnceLock<Writer>,
     /// Relays other processes' commits, once anyone here waits for them.
     listener: OnceLock<Option<Box<dyn Send + Sync>>>,
+    /// Most commands make one request and exit, and would spend a tenth of their time on starting threads.
+    /// So on SQLite, `open` and the first request run on the caller's.
+    is_fresh: AtomicBool,
 }
 
 impl Store {
@@ -71,8 +75,11 @@ impl Store {
     }
 
     async fn connect(location: Location, settings: Settings, clock: Clock, create: bool) -> Result<Self> {
-        let pool = blocking(move || Pool::open(location, settings, clock, create)).await?;
-        Ok(Self(Arc::new(Inner { pool: Arc::new(pool), writer: OnceLock::new(), listener: OnceLock::new() })))
+        let is_fresh = !create && matches!(location, Location::Sqlite(_));
+        let open = move || Pool::open(location, settings, clock, create);
+        let pool = Arc::new(if is_fresh { open()? } else { blocking(open).await? });
+        let (writer, listener) = Default::default();
+        Ok(Self(Arc::new(Inner { pool, writer, listener, is_fresh: is_fresh.into() })))
     }
 
     /// Puts the people and agents that the settings name on the roster.
@@ -124,13 +131,19 @@ impl Store {
 
     async fn attempt(&self, credential: Credential, request: Request) -> Result<Reply> {
         let reads = request.route().effect() == Effect::Read;
+        let needs = Needs::of(&credential, &request);
         let (seen, to_record) = std::sync::mpsc::channel();
         let work = move |tx: &Tx| {
             let identity = auth::identify(tx, &credential, request.route())?;
             identity.token_to_stamp.map(|token| seen.send(token));
             ops::handle(&tx.acting(identity.caller.name()), &identity.caller, request)
         };
-        let reply = if reads { self.read(work).await } else { self.write(work).await };
+        let reply = match (reads, self.0.is_fresh.swap(false, Ordering::Relaxed)) {
+            (true, true) => self.0.pool.read(work),
+            (true, false) => self.read(work).await,
+            (false, true) => writer::alone(self.0.pool.clone(), needs, work).await,
+            (false, false) => self.writer().submit(needs, work).await,
+        };
         // Apart from the request, so that reads and refusals count as seen too.
         if let Ok(token) = to_record.try_recv()
             && let Err(error) = self.write(move |tx| auth::stamp(tx, token)).await
@@ -163,7 +176,7 @@ impl Store {
                 .inspect_err(|error| tracing::warn!("{error}; other processes' writes will be seen late"))
                 .ok()
         });
-        Changes(pool.changed.subscribe())
+        Changes::new(pool.changed.subscribe())
     }
 
     async fn read<T: Send + 'static>(
@@ -175,25 +188,12 @@ impl Store {
         blocking(move || pool.read(work)).await
     }
 
-    async fn write<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.0.writer.get_or_init(|| Writer::start(self.0.pool.clone())).submit(work).await
-    }
-}
-
-pub struct Changes(watch::Receiver<()>);
-
-impl Changes {
-    /// Whether a commit has come since the last look or wait.
-    pub fn have_come(&mut self) -> bool {
-        self.0.borrow_and_update().has_changed()
+    async fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
+        self.writer().submit(Needs::default(), work).await
     }
 
-    /// Waits for a commit since the last wait, but not past `deadline` or the slow poll. Says whether one came.
-    pub async fn wait_until(&mut self, deadline: Instant) -> bool {
-        timeout_at(deadline.min(Instant::now() + SLOW_POLL), self.0.changed()).await.is_ok()
+    fn writer(&self) -> &Writer {
+        self.0.writer.get_or_init(|| Writer::start(self.0.pool.clone()))
     }
 }
 

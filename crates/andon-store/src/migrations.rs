@@ -48,7 +48,7 @@ pub(crate) fn run(db: &Db, migrations: &[&str], done: usize) -> Result<()> {
 
 /// How many migrations the store has had. Nothing if the database is empty.
 pub(crate) fn format(db: &Db, location: &Location, known: &[&str]) -> Result<Option<usize>> {
-    let tables: Vec<String> = db.column(db.dialect().list_tables, &[])?;
+    let tables: Vec<String> = db.query(db.dialect().list_tables, &[])?;
     let has = |name: &str| tables.iter().any(|table| table == name);
     if tables.is_empty() {
         Ok(None)

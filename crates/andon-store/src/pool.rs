@@ -53,9 +53,18 @@ impl Pool {
                 start(self.location.connect(false)?)?
             }
         };
+        Ok((db, self.simulated().unwrap_or(now)))
+    }
+
+    /// The time, later in a transaction.
+    pub fn now(&self, db: &Db) -> Result<Time> {
+        db.now().map(|now| self.simulated().unwrap_or(now))
+    }
+
+    fn simulated(&self) -> Option<Time> {
         match &self.clock {
-            Clock::Database => Ok((db, now)),
-            Clock::Simulated(time) => Ok((db, Time(time.load(Ordering::SeqCst)))),
+            Clock::Database => None,
+            Clock::Simulated(time) => Some(Time(time.load(Ordering::SeqCst))),
         }
     }
 
@@ -63,9 +72,13 @@ impl Pool {
         let (db, now) = self.begin(None, false)?;
         let result = work(&Tx::new(&db, now, &self.settings(), &Effects::default()));
         if db.batch("ROLLBACK").is_ok() {
-            self.idle().push(db);
+            self.put_back(db);
         }
         result
+    }
+
+    pub fn put_back(&self, db: Db) {
+        self.idle().push(db);
     }
 
     pub fn settings(&self) -> Arc<Settings> {

@@ -1,5 +1,7 @@
 //! Random ids and tokens.
 
+use std::cell::Cell;
+
 use andon_core::Result;
 use andon_core::error::Attempt;
 use base64::Engine;
@@ -8,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 const MEMBER_PREFIX: &str = "sbb_";
 const RUN_PREFIX: &str = "run_";
+const IDS_ALIKE: u8 = 32;
 
 fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
@@ -17,8 +20,21 @@ fn random<const N: usize>() -> Result<[u8; N]> {
     Ok(bytes)
 }
 
+/// Cards that are filed together are mostly run together. So a few in a row start alike, and then
+/// share their pages in every index, which halves what a commit writes.
 pub(crate) fn card_id() -> Result<String> {
-    Ok(format!("t_{}", hex::encode(random::<6>()?)))
+    thread_local!(static RUN: Cell<([u8; 2], u8)> = const { Cell::new(([0; 2], 0)) });
+    let (start, left) = match RUN.get() {
+        (_, 0) => (random()?, IDS_ALIKE),
+        run => run,
+    };
+    RUN.set((start, left - 1));
+    Ok(format!("t_{}{}", hex::encode(start), hex::encode(random::<4>()?)))
+}
+
+/// Tells apart things of the same name.
+pub(crate) fn suffix() -> Result<String> {
+    Ok(hex::encode(random::<3>()?))
 }
 
 pub(crate) fn new() -> Result<String> {

@@ -38,8 +38,8 @@ pub(crate) fn invite(tx: &Tx, caller: &Caller, request: Invite) -> Result<Invita
     }
     let (code, expires_at) = (secret::new()?, tx.now + INVITATION_LASTS);
     tx.execute("DELETE FROM invitations WHERE expires_at <= $1", params![tx.now])?;
-    let row = params![secret::hash(&code), person.name, expires_at];
-    tx.execute("INSERT INTO invitations VALUES ($1, $2, $3)", row)?;
+    let sql = "INSERT INTO invitations VALUES ($1, $2, $3)";
+    tx.execute(sql, params![secret::hash(&code), person.name, expires_at])?;
     let public = tx.settings.server.public_url.as_ref().map(ToString::to_string);
     let page = public.or(tx.value("SELECT page FROM leader", &[])?);
     Ok(Invitation { person: person.name, code, expires_at, page })
@@ -62,8 +62,8 @@ fn sign_in(tx: &Tx, code: &str) -> Result<SignedIn> {
         revoked_at: None,
         expires_at: Some(tx.now + SESSION_LASTS),
     };
-    let hashes = [("hash", &cookie), ("key_hash", &key)];
-    tx.insert_numbered(&token, hashes.map(|(column, text)| (column, secret::hash(text).to_value())).into())?;
+    let (hash, key_hash) = (secret::hash(&cookie), secret::hash(&key));
+    tx.insert_numbered(&token, vec![("hash", hash.to_value()), ("key_hash", key_hash.to_value())])?;
     Ok(SignedIn { cookie, key })
 }
 

@@ -1,6 +1,7 @@
 //! One request's view of its transaction, and the look-ups that every operation needs.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use andon_core::ask::Ask;
 use andon_core::authority::Caller;
@@ -15,7 +16,8 @@ use andon_core::{Error, ErrorKind, Result, Time, text};
 use serde_json::Value as Json;
 
 use crate::attention::{outbox, watches};
-use crate::db::{Db, Stored};
+use crate::db::{Db, Lookup, Stored};
+use crate::desk::{self, CARD, MEMBER, OPEN_RUN};
 use crate::ops::mirror;
 
 #[derive(Clone, Copy)]
@@ -79,7 +81,7 @@ impl<'a> Tx<'a> {
             return outbox::tell_subscribers(self, &event);
         }
         self.announce();
-        self.insert_next(&event)
+        self.append_later(&event)
     }
 
     /// An event that outlasts the refusal of this request.
@@ -142,7 +144,7 @@ impl<'a> Tx<'a> {
         }
         card.version += 1;
         card.updated_at = self.now;
-        self.update(card)
+        desk::save_card(self, card)
     }
 
     pub fn index(&self, card: &Card) -> Result<()> {
@@ -151,7 +153,7 @@ impl<'a> Tx<'a> {
 
     /// A card, whoever is asking.
     pub fn any_card(&self, id: &str) -> Result<Stored<Card>> {
-        self.load("WHERE id = $1", params![id])?.ok_or_else(|| no_card(id))
+        self.look_up(&CARD, id)?.map(Stored::new).ok_or_else(|| no_card(id))
     }
 
     /// A card that the caller can see. A hidden card looks just like one that does not exist.
@@ -162,12 +164,13 @@ impl<'a> Tx<'a> {
     }
 
     pub fn board_of(&self, card: &Card) -> Result<Board> {
-        self.recall("WHERE slug = $1", params![card.board_slug])?.pop().ok_or_else(|| no_card(&card.id))
+        const BOARD: Lookup<Board> = Lookup::new("slug", "");
+        self.look_up(&BOARD, &card.board_slug)?.ok_or_else(|| no_card(&card.id))
     }
 
     pub fn boards(&self, caller: &Caller) -> Result<Vec<Board>> {
-        let boards: Vec<Board> = self.recall("ORDER BY slug", &[])?;
-        Ok(boards.into_iter().filter(|board| caller.sees(board, self.settings)).collect())
+        let boards = self.recall_all("ORDER BY slug")?;
+        Ok(boards.iter().filter(|board| caller.sees(board, self.settings)).cloned().collect())
     }
 
     pub fn board(&self, caller: &Caller, slug: &str) -> Result<Board> {
@@ -186,13 +189,13 @@ impl<'a> Tx<'a> {
         }
     }
 
-    pub fn roster(&self) -> Result<Vec<Member>> {
-        self.recall("ORDER BY name", &[])
+    pub fn roster(&self) -> Result<Arc<[Member]>> {
+        self.recall_all("ORDER BY name")
     }
 
     pub fn member(&self, name: &str) -> Result<Member> {
         let wanted = text::fold(name.trim());
-        if let Some(member) = self.recall("WHERE name = $1", params![wanted])?.pop() {
+        if let Some(member) = self.look_up(&MEMBER, &wanted)? {
             return Ok(member);
         }
         if self.settings.agents.contains_key(&*wanted)
@@ -208,7 +211,7 @@ impl<'a> Tx<'a> {
     }
 
     pub fn open_run(&self, card: &Card) -> Result<Option<Stored<Run>>> {
-        self.load("WHERE card_id = $1 AND finished_at IS NULL", params![card.id])
+        Ok(self.look_up(&OPEN_RUN, &card.id)?.map(Stored::new))
     }
 
     pub fn open_ask(&self, card: &Card) -> Result<Option<Stored<Ask>>> {

@@ -1,15 +1,21 @@
-//! The one thread that writes. It runs every waiting request so that it can be undone alone,
-//! commits them together, and only then answers: one sync of the disk serves them all.
+//! The one thread that writes. It runs every waiting request in one transaction, commits them
+//! together, and only then answers: one sync of the disk serves them all.
+//!
+//! Nearly every refusal comes before the request has written anything. One that comes later spoils
+//! the transaction, and its requests run again in smaller ones, until the refused one is alone.
 
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use andon_core::{Error, Result};
+use andon_core::settings::Settings;
+use andon_core::{Error, Result, Time};
 use tokio::sync::oneshot;
 
 use crate::db::Db;
+use crate::desk::{self, Needs};
 use crate::pool::Pool;
 use crate::tx::{Effects, Tx};
 
@@ -18,41 +24,49 @@ const LARGEST_BATCH: usize = 128;
 /// callers' patience, and keep the write lock until the coordinator's lease had lapsed.
 const LONGEST_BATCH: Duration = Duration::from_millis(250);
 
-type Queue = mpsc::Sender<Box<dyn Job>>;
+/// A request's work. It is cloned for each try, so it must change nothing but the store.
+pub(crate) trait Work<T>: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static {}
+
+impl<T, F: FnOnce(&Tx) -> Result<T> + Clone + Send + 'static> Work<T> for F {}
 
 pub(crate) struct Writer {
     /// Only empty while being dropped.
-    running: Option<(Queue, JoinHandle<()>)>,
+    running: Option<(mpsc::Sender<Entry>, JoinHandle<()>)>,
 }
 
 impl Writer {
     pub fn start(pool: Arc<Pool>) -> Self {
-        let (queue, waiting) = mpsc::channel::<Box<dyn Job>>();
+        let (queue, arrivals) = mpsc::channel();
+        let mut line = Line::new(pool, arrivals);
         let thread = std::thread::spawn(move || {
-            let (mut db, mut batch) = (None, Vec::new());
-            while !batch.is_empty() || waiting.recv().map(|first| batch.push(first)).is_ok() {
-                // Gathered before the transaction begins, so that its time is later than every request.
-                batch.extend(waiting.try_iter().take(LARGEST_BATCH - batch.len()));
-                // After a failure the connection is dropped, which rolls back whatever is left.
-                let mut count = batch.len();
-                let committed =
-                    commit(&pool, db.take(), &mut batch).map(|(used, ran)| (db, count) = (Some(used), ran));
-                batch.drain(..count).for_each(|job| job.answer(committed.clone()));
+            while !line.waiting.is_empty()
+                || line.arrivals.recv().map(|one| line.waiting.push_back(one)).is_ok()
+            {
+                line.settle(LARGEST_BATCH);
             }
         });
         Self { running: Some((queue, thread)) }
     }
 
-    pub async fn submit<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (reply, replied) = oneshot::channel();
+    pub async fn submit<T: Send + 'static>(&self, needs: Needs, work: impl Work<T>) -> Result<T> {
+        let (entry, reply) = Entry::new(needs, work);
         if let Some((queue, _)) = &self.running {
-            let _ = queue.send(Box::new(Pending { work: Some(work), result: None, reply }));
+            let _ = queue.send(entry);
         }
-        replied.await.map_err(|_| Error::internal("the store's writer has stopped"))?
+        reply.await
     }
+}
+
+/// Commits one request on the caller's own thread.
+pub(crate) async fn alone<T: Send + 'static>(pool: Arc<Pool>, needs: Needs, work: impl Work<T>) -> Result<T> {
+    let (entry, reply) = Entry::new(needs, work);
+    {
+        let mut line = Line::new(pool.clone(), mpsc::channel().1);
+        line.waiting.push_back(entry);
+        line.settle(1);
+        line.db.into_iter().for_each(|db| pool.put_back(db));
+    }
+    reply.await
 }
 
 impl Drop for Writer {
@@ -65,73 +79,159 @@ impl Drop for Writer {
     }
 }
 
-/// Gives the connection back, with how many of the requests it has run.
-fn commit(pool: &Pool, db: Option<Db>, batch: &mut [Box<dyn Job>]) -> Result<(Db, usize)> {
-    let (mut db, mut now) = pool.begin(db, true)?;
-    let (settings, mut announce) = (pool.settings(), false);
-    let (began, mut ran) = (Instant::now(), 0);
-    for job in batch {
-        // A savepoint copies each page that is changed. The first request can do without, and a
-        // large one is nearly always alone.
-        let (effects, is_first) = (Effects::default(), ran == 0);
-        let keep = || if is_first { db.flush() } else { db.execute("RELEASE request", &[]).map(drop) };
-        if !is_first {
-            db.defer("SAVEPOINT request", &[])?;
-        }
-        if let Err(refusal) = job.run(&Tx::new(&db, now, &settings, &effects)).and_then(|()| keep()) {
-            job.refuse(refusal.clone());
-            // SQLite rolls everything back by itself on some errors, such as a full disk.
-            db.undo(if is_first { "ROLLBACK" } else { "ROLLBACK TO request" }).map_err(|_| refusal)?;
-            if is_first {
-                (db, now) = pool.begin(Some(db), true)?;
-            } else {
-                db.execute("RELEASE request", &[])?;
+/// The writing thread's side of the queue.
+struct Line {
+    pool: Arc<Pool>,
+    /// After a failure the connection is dropped, which rolls back whatever is left.
+    db: Option<Db>,
+    arrivals: mpsc::Receiver<Entry>,
+    waiting: VecDeque<Entry>,
+}
+
+/// How far a transaction got.
+enum Outcome {
+    Committed(usize),
+    /// One of so many requests failed in a way that only a rollback undoes.
+    Spoiled(usize, Error),
+}
+
+impl Line {
+    fn new(pool: Arc<Pool>, arrivals: mpsc::Receiver<Entry>) -> Self {
+        Self { pool, db: None, arrivals, waiting: VecDeque::new() }
+    }
+
+    /// Answers up to `most` of the first requests.
+    fn settle(&mut self, most: usize) {
+        match self.transact(most) {
+            Ok(Outcome::Committed(count)) => self.waiting.drain(..count).for_each(Entry::answer),
+            Ok(Outcome::Spoiled(1, refusal)) if self.waiting[0].refusal.is_none() => {
+                self.waiting[0].refusal = Some(refusal);
+                self.settle(1);
             }
-            Tx::new(&db, now, &settings, &effects).after_refusal()?;
-        }
-        announce |= effects.announce.get();
-        ran += 1;
-        if began.elapsed() >= LONGEST_BATCH {
-            break;
+            Ok(Outcome::Spoiled(1, error)) => self.fail(1, &error),
+            Ok(Outcome::Spoiled(count, _)) => self.settle(count / 2),
+            Err(error) => self.fail(most, &error),
         }
     }
-    db.commit(announce)?;
-    if announce {
-        pool.changed.send_replace(());
+
+    fn fail(&mut self, most: usize, error: &Error) {
+        let failed = self.waiting.drain(..most.min(self.waiting.len()));
+        failed.for_each(|entry| entry.job.answer(Some(error.clone())));
     }
-    Ok((db, ran))
+
+    fn transact(&mut self, most: usize) -> Result<Outcome> {
+        // Gathered before the transaction begins, so that its time is later than every request.
+        self.gather(most);
+        let (db, now) = self.pool.begin(self.db.take(), true)?;
+        let mut ran = 0;
+        let outcome = match self.run(&db, now, most, &mut ran).and_then(|()| db.flush()) {
+            Ok(()) => {
+                let announce = self.waiting.range(..ran).any(|entry| entry.effects.announce.get());
+                db.commit(announce)?;
+                if announce {
+                    self.pool.changed.send_replace(());
+                }
+                Outcome::Committed(ran)
+            }
+            Err(error) if ran == 0 => return Err(error),
+            Err(error) => {
+                // This fails if the connection is lost, or if SQLite has rolled back by itself, as on a full disk.
+                db.undo("ROLLBACK").map_err(|_| error.clone())?;
+                Outcome::Spoiled(ran, error)
+            }
+        };
+        self.db = Some(db);
+        Ok(outcome)
+    }
+
+    /// How many requests are at hand, up to `most`.
+    fn gather(&mut self, most: usize) -> usize {
+        self.waiting.extend(self.arrivals.try_iter().take(most.saturating_sub(self.waiting.len())));
+        self.waiting.len().min(most)
+    }
+
+    /// Runs the requests at hand, and then those that have come meanwhile. `ran` counts the ones begun.
+    fn run(&mut self, db: &Db, mut now: Time, most: usize, ran: &mut usize) -> Result<()> {
+        let (settings, began, mut at_hand) =
+            (self.pool.settings(), Instant::now(), self.waiting.len().min(most));
+        loop {
+            desk::prepare(db, self.waiting.range(*ran..at_hand).map(|entry| &entry.needs))?;
+            for entry in self.waiting.range_mut(*ran..at_hand) {
+                *ran += 1;
+                entry.run(db, now, &settings)?;
+                db.send();
+                if began.elapsed() >= LONGEST_BATCH {
+                    return Ok(());
+                }
+            }
+            at_hand = self.gather(most);
+            if at_hand == *ran {
+                return Ok(());
+            }
+            now = self.pool.now(db)?;
+        }
+    }
+}
+
+struct Entry {
+    job: Box<dyn Job>,
+    needs: Needs,
+    effects: Effects,
+    /// Set once the request has spoiled a transaction of its own. It is not run again.
+    refusal: Option<Error>,
+}
+
+impl Entry {
+    fn new<T: Send + 'static>(needs: Needs, work: impl Work<T>) -> (Self, impl Future<Output = Result<T>>) {
+        let (reply, replied) = oneshot::channel();
+        let job = Box::new(Pending { work, result: None, reply });
+        let reply = async { replied.await.map_err(|_| Error::internal("the store's writer has stopped"))? };
+        (Self { job, needs, effects: Effects::default(), refusal: None }, reply)
+    }
+
+    /// Fails if the transaction is spoiled.
+    fn run(&mut self, db: &Db, now: Time, settings: &Settings) -> Result<()> {
+        if self.refusal.is_none() {
+            self.effects = Effects::default();
+            db.take_mark();
+            match self.job.run(&Tx::new(db, now, settings, &self.effects)) {
+                Err(_) if !db.take_mark() => {}
+                result => return result,
+            }
+        }
+        Tx::new(db, now, settings, &self.effects).after_refusal()
+    }
+
+    fn answer(self) {
+        self.job.answer(self.refusal);
+    }
 }
 
 trait Job: Send {
     fn run(&mut self, tx: &Tx) -> Result<()>;
-    fn refuse(&mut self, refusal: Error);
-    fn answer(self: Box<Self>, committed: Result<()>);
+    /// Gives the caller the failure, or else the result of the last run.
+    fn answer(self: Box<Self>, failure: Option<Error>);
 }
 
 struct Pending<F, T> {
-    work: Option<F>,
+    work: F,
     result: Option<Result<T>>,
     reply: oneshot::Sender<Result<T>>,
 }
 
-impl<F: FnOnce(&Tx) -> Result<T> + Send, T: Send> Job for Pending<F, T> {
+impl<F: Work<T>, T: Send> Job for Pending<F, T> {
     fn run(&mut self, tx: &Tx) -> Result<()> {
         // A claim made for a caller who has hung up would hold its card until the lease ran out.
-        let Some(work) = self.work.take().filter(|_| !self.reply.is_closed()) else {
+        if self.reply.is_closed() {
             return Ok(());
-        };
-        let result = catch_unwind(AssertUnwindSafe(|| work(tx)));
-        let result = result
+        }
+        let result = catch_unwind(AssertUnwindSafe(|| self.work.clone()(tx)))
             .unwrap_or_else(|_| Err(Error::internal("the request hit a bug in Andon, and changed nothing")));
-        result.map(|reply| self.result = Some(Ok(reply)))
+        self.result.insert(result).as_ref().map(drop).map_err(Error::clone)
     }
 
-    fn refuse(&mut self, refusal: Error) {
-        self.result = Some(Err(refusal));
-    }
-
-    fn answer(self: Box<Self>, committed: Result<()>) {
-        if let Some(result) = committed.err().map(Err).or(self.result) {
+    fn answer(self: Box<Self>, failure: Option<Error>) {
+        if let Some(result) = failure.map(Err).or(self.result) {
             let _ = self.reply.send(result);
         }
     }
@@ -148,20 +248,13 @@ mod tests {
         let location = Location::Sqlite(home.path().join("andon.db"));
         let pool = Arc::new(Pool::open(location, Default::default(), Clock::Database, true).unwrap());
         let writer = Writer::start(pool.clone());
-        // While this holds the writer, the other two gather into one batch.
-        let (go, gathered) = mpsc::channel();
-        let (held, is_held) = oneshot::channel();
-        let hold = writer.submit(move |_| Ok((held.send(()), gathered.recv())));
-        let slow = writer.submit(|tx| {
+        let slow = writer.submit(Needs::default(), |tx| {
             std::thread::sleep(LONGEST_BATCH);
             tx.execute("UPDATE leader SET term = 7", &[])
         });
-        let next =
-            writer.submit(move |_| pool.read(|other| other.value::<i64>("SELECT term FROM leader", &[])));
-        let both = async {
-            is_held.await.unwrap();
-            tokio::join!(biased; slow, next, async { go.send(()).unwrap() }).1
-        };
-        assert_eq!(tokio::join!(hold, both).1.unwrap(), Some(7));
+        let next = writer.submit(Needs::default(), move |_| {
+            pool.read(|other| other.value::<i64>("SELECT term FROM leader", &[]))
+        });
+        assert_eq!(tokio::join!(biased; slow, next).1.unwrap(), Some(7));
     }
 }

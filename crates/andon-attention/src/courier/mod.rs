@@ -43,7 +43,7 @@ impl From<Error> for Setback {
 
 pub(crate) async fn run(office: &Office) {
     let (mut changes, mut busy, mut rounds) =
-        (office.store.changes(), HashSet::new(), FuturesUnordered::new());
+        (office.store.changes().for_a_chore(), HashSet::new(), FuturesUnordered::new());
     loop {
         let (due, next) = office.store.due_recipients().await.unwrap_or_default();
         for to in due.into_iter().filter(|to| busy.insert(to.clone())) {

@@ -1,6 +1,7 @@
 //! What stands between a card in a queue and its next run.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{Cause, Facts};
 use crate::authority::{self, Lack};
@@ -47,7 +48,7 @@ fn of_allowance<'a>(facts: &Facts<'a>, agent: &'a str) -> Option<Cause<'a>> {
     });
     let account = settings.account_of(agent);
     let pause = fleet.pauses.iter().find(|pause| pause.provider == account).filter(|pause| {
-        let is_probe = |slot: &super::Slot| {
+        let is_probe = |slot: &Arc<super::Slot>| {
             slot.claimed_at >= pause.probe_at && settings.account_of(&slot.agent) == account
         };
         now < pause.probe_at || fleet.slots.iter().any(is_probe)
@@ -65,9 +66,10 @@ fn of_holders<'a>(facts: &Facts<'a>, purpose: Purpose) -> Vec<Cause<'a>> {
     }
     let folder = card.workdir.as_ref().filter(|_| !card.worktree);
     let overlap = |(a, b): (&String, &String)| Path::new(a).starts_with(b) || Path::new(b).starts_with(a);
-    let in_folder = fleet.slots.iter().find(|slot| slot.workdir.as_ref().zip(folder).is_some_and(overlap));
+    let slots = || fleet.slots.iter().map(Arc::as_ref);
+    let in_folder = slots().find(|slot| slot.workdir.as_ref().zip(folder).is_some_and(overlap));
     let resources = card.resources.iter().filter_map(|name| {
-        let holders = Vec::from_iter(fleet.slots.iter().filter(|slot| slot.resources.contains(name)));
+        let holders = Vec::from_iter(slots().filter(|slot| slot.resources.contains(name)));
         // One that has left the settings is still safest used by one card at a time.
         let capacity = settings.resources.get(name.as_str()).copied().unwrap_or(1);
         (holders.len() as i64 >= capacity).then_some(Cause::ResourceHeld(name, holders))

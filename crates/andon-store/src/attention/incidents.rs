@@ -65,7 +65,7 @@ pub(crate) fn close_orphans(tx: &Tx) -> Result<()> {
     let sql = "SELECT cause FROM incidents WHERE ends_at IS NULL AND cause LIKE 'route %'
                AND cause NOT IN (SELECT 'route #' || subscriptions.id FROM subscriptions)
                AND cause NOT IN (SELECT 'route ' || name FROM members WHERE status <> 'retired')";
-    tx.column::<String>(sql, &[])?.iter().try_for_each(|cause| close(tx, cause))
+    tx.query::<String>(sql, &[])?.iter().try_for_each(|cause| close(tx, cause))
 }
 
 /// Advice on the set-up, which a person gets once in the life of the store.

@@ -6,7 +6,7 @@ use andon_core::notice::{LAYOUT, Recipient, SentMessage};
 use andon_core::{Period, Result, Time, say};
 
 use super::{BATCH, incidents, messages};
-use crate::db::{Column, Value};
+use crate::db::{Column, Memo, Value};
 use crate::tx::Tx;
 use crate::{Store, Term};
 
@@ -44,7 +44,7 @@ impl Kind {
 }
 
 impl Column for Kind {
-    fn to_value(&self) -> Value {
+    fn to_value(&self) -> Value<'_> {
         Self::NAMES[*self as usize].1.to_value()
     }
 
@@ -53,6 +53,7 @@ impl Column for Kind {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Notice {
     pub id: i64,
     pub kind: Kind,
@@ -96,13 +97,14 @@ pub(crate) fn alert(tx: &Tx, person: &str, text: &str) -> Result<()> {
 
 /// It may still say so after the last has gone with its card, which only costs a look.
 pub(crate) fn has_subscribers(tx: &Tx) -> Result<bool> {
-    Ok(!tx.recall_query::<(i64,)>("subscriptions", "SELECT id FROM subscriptions LIMIT 1")?.is_empty())
+    const ANY: Memo<bool> = Memo::new("any subscription", &["subscriptions"]);
+    tx.recall(&ANY, "", || Ok(tx.value::<i64>("SELECT id FROM subscriptions LIMIT 1", &[])?.is_some()))
 }
 
 pub(crate) fn tell_subscribers(tx: &Tx, event: &Event) -> Result<()> {
     let sql = "SELECT id FROM subscriptions WHERE board = $1 AND card_id IS NULL
                UNION ALL SELECT id FROM subscriptions WHERE card_id = $2";
-    for id in tx.column(sql, params![event.board, event.card_id])? {
+    for id in tx.query(sql, params![event.board, event.card_id])? {
         queue(tx, &Recipient::Subscription(id), Kind::Event, Some(&event.id.to_string()), None)?;
     }
     Ok(())
@@ -141,7 +143,7 @@ impl Store {
     pub async fn due_recipients(&self) -> Result<(Vec<Recipient>, Option<Period>)> {
         self.read(|tx| {
             let due =
-                tx.column("SELECT DISTINCT recipient FROM notices WHERE due_at <= $1", params![tx.now])?;
+                tx.query("SELECT DISTINCT recipient FROM notices WHERE due_at <= $1", params![tx.now])?;
             let next: Option<Time> =
                 tx.value("SELECT min(due_at) FROM notices WHERE due_at > $1", params![tx.now])?;
             Ok((due, next.map(|at| at - tx.now)))

@@ -44,7 +44,7 @@ pub(crate) fn telegram_path(tx: &Tx) -> Result<Option<String>> {
 /// The people who may have to be told something: those in the settings, and the owners of waiting cards.
 pub(crate) fn people(tx: &Tx) -> Result<Vec<String>> {
     let mut people = Vec::from_iter(tx.settings.named_people().map(|name| name.0.clone()));
-    people.extend(tx.column("SELECT DISTINCT recipient FROM notices WHERE recipient NOT LIKE '#%'", &[])?);
+    people.extend(tx.query("SELECT DISTINCT recipient FROM notices WHERE recipient NOT LIKE '#%'", &[])?);
     people.sort();
     people.dedup();
     Ok(people)
@@ -53,7 +53,7 @@ pub(crate) fn people(tx: &Tx) -> Result<Vec<String>> {
 pub(crate) fn unreachable(tx: &Tx) -> Result<Vec<String>> {
     let chats = if bot(tx)?.is_some() { chats(tx)? } else { Vec::new() };
     let covered: Vec<String> =
-        tx.column("SELECT fallback_for FROM subscriptions WHERE fallback_for IS NOT NULL", &[])?;
+        tx.query("SELECT fallback_for FROM subscriptions WHERE fallback_for IS NOT NULL", &[])?;
     let mut people = people(tx)?;
     people.retain(|name| !covered.contains(name) && chats.iter().all(|(person, _)| person != name));
     Ok(people)

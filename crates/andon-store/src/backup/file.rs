@@ -100,7 +100,7 @@ impl Backup {
         let location = Location::Sqlite(std::path::absolute(path).trying("find the backup")?);
         let db = location.connect(false)?;
         db.batch("PRAGMA query_only = ON; BEGIN")?;
-        if !db.column::<String>(db.dialect().list_tables, &[])?.iter().any(|table| table == MARK) {
+        if !db.query::<String>(db.dialect().list_tables, &[])?.iter().any(|table| table == MARK) {
             return Err(Error::invalid(format!("{} is not an Andon backup", path.display()))
                 .hint("`andon backup` writes one. To take in a Hermes board, run `andon import`."));
         }

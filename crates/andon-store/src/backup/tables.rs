@@ -4,7 +4,7 @@ use andon_core::{Error, Result};
 use sha2::{Digest, Sha256};
 
 use super::{Progress, Report, Stage};
-use crate::db::{Db, Location, Row, Value};
+use crate::db::{Db, Location, Value, Values, insert_sql};
 use crate::migrations;
 
 const PAGE: usize = 100;
@@ -47,7 +47,7 @@ pub(super) fn of_format(migrations: &[&str]) -> Result<Vec<Table>> {
             name,
         })
     };
-    model.column(TABLES, &[])?.into_iter().map(describe).collect()
+    model.query(TABLES, &[])?.into_iter().map(describe).collect()
 }
 
 /// Copies the tables into a database that has just been given their schema.
@@ -75,13 +75,13 @@ fn walk(
     db: &Db,
     stage: Stage,
     report: Report,
-    take: impl Fn(&Table, Vec<Row>) -> Result<()>,
+    take: impl Fn(&Table, Vec<Values>) -> Result<()>,
 ) -> Result<Vec<Sum>> {
     let counts = tables.iter().map(|table| table.count(db)).collect::<Result<Vec<_>>>()?;
     let mut progress = Progress { stage, rows_done: 0, rows: counts.iter().sum() };
     let mut sums = Vec::new();
     for (table, count) in tables.iter().zip(counts) {
-        let (mut sum, mut after) = (Sum::default(), Row::new());
+        let (mut sum, mut after) = (Sum::default(), Values::new());
         while sum.rows < count {
             let page = table.page_after(db, &after)?;
             let lost = || Error::damaged(format!("some rows of the table {} can't be found", table.name));
@@ -122,24 +122,22 @@ impl Table {
     }
 
     /// A table with no key has one row, and so one page.
-    fn page_after(&self, db: &Db, after: &[Value]) -> Result<Vec<Row>> {
+    fn page_after(&self, db: &Db, after: &[Value]) -> Result<Vec<Values>> {
         let (mut sql, key) = (
             format!("SELECT {} FROM \"{}\"", list(&self.columns), self.name),
             list(&self.columns[..self.keys]),
         );
         if !after.is_empty() {
-            sql += &format!(" WHERE ({key}) > {}", marks(0, self.keys));
+            sql += &format!(" WHERE ({key}) > {}", marks(self.keys));
         }
         if self.keys > 0 {
             sql += &format!(" ORDER BY {key} LIMIT {}", self.page);
         }
-        db.rows(&sql, after)
+        db.query(&sql, after)
     }
 
-    fn insert(&self, db: &Db, page: Vec<Row>) -> Result<()> {
-        let width = self.columns.len();
-        let rows = Vec::from_iter((0..page.len()).map(|row| marks(row * width, width))).join(", ");
-        let sql = format!("INSERT INTO \"{}\" ({}) VALUES {rows}", self.name, list(&self.columns));
+    fn insert(&self, db: &Db, page: Vec<Values>) -> Result<()> {
+        let sql = insert_sql(&format!("\"{}\"", self.name), &self.columns, page.len());
         db.execute(&sql, &Vec::from_iter(page.into_iter().flatten())).map(drop)
     }
 }
@@ -165,6 +163,6 @@ fn list(columns: &[String]) -> String {
     format!("\"{}\"", columns.join("\", \""))
 }
 
-fn marks(after: usize, count: usize) -> String {
-    format!("({})", Vec::from_iter((after + 1..=after + count).map(|number| format!("${number}"))).join(", "))
+fn marks(count: usize) -> String {
+    format!("({})", Vec::from_iter((1..=count).map(|number| format!("${number}"))).join(", "))
 }

@@ -9,19 +9,24 @@ mod record;
 #[macro_use]
 mod value;
 
+mod backlog;
 mod connect;
 mod pipeline;
 mod place;
 mod postgres;
 mod query;
 mod recall;
+mod row;
 mod sqlite;
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use andon_core::{Result, Time};
 pub(crate) use query::Query;
-pub(crate) use record::{Fields, FromRow, Record, Row, Stored, sort_out};
+pub(crate) use recall::{Lookup, Memo};
+pub(crate) use record::{Record, Stored, insert_sql, sort_out};
+pub(crate) use row::{Fields, FromRow, Row, Values};
 pub(crate) use value::{Column, Value};
 
 /// Where a store is.
@@ -48,7 +53,12 @@ impl Location {
             Self::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, create)?),
             Self::Postgres(url) => Box::new(postgres::Postgres::open(url)?),
         };
-        Ok(Db { backend, reads: Default::default() })
+        Ok(Db {
+            backend,
+            memos: Default::default(),
+            backlog: Default::default(),
+            is_marked: Cell::new(false),
+        })
     }
 
     /// Calls `on_commit` whenever any process announces a commit, until the result is dropped.
@@ -68,6 +78,10 @@ pub(crate) struct Dialect {
     /// Read and set the last id that `{table}` gave out in its column `{key}`. The new one is `{last}`.
     pub last_id: &'static str,
     pub set_last_id: &'static str,
+    /// Stands for the id in `$1`, and sees to it that `{table}` counts on from there.
+    pub counted_id: &'static str,
+    /// Follows a column, and keeps the rows in which it has one of the texts in the JSON array `$1`.
+    pub among: &'static str,
     /// Gives a line for each fault, or "ok".
     pub check_integrity: &'static str,
     /// Indexes the card with the id `$1` under the space-separated words in `$2`.
@@ -86,13 +100,20 @@ pub(crate) trait Backend: Send {
     fn dialect(&self) -> &'static Dialect;
     fn batch(&self, sql: &str) -> Result<()>;
     fn execute(&self, sql: &str, params: &[Value]) -> Result<u64>;
-    fn each_row(&self, sql: &str, params: &[Value], take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()>;
+    fn each_row(
+        &self,
+        sql: &str,
+        params: &[Value],
+        take: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()>;
     /// Runs an `INSERT`, and gives the `id` that the database picked.
     fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64>;
     /// Like `execute`, but it may wait to travel with the next statement, which then gives its error.
     fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
         self.execute(sql, params).map(drop)
     }
+    /// Sends what is deferred on its way, and does not wait for it.
+    fn send(&self) {}
     /// Runs whatever is still deferred.
     fn flush(&self) -> Result<()> {
         Ok(())
@@ -111,6 +132,8 @@ pub(crate) trait Backend: Send {
     fn shut_others_out(&self) -> Result<bool>;
     /// Starts a transaction, and gives the database's time.
     fn begin(&self, write: bool) -> Result<Time>;
+    /// The database's time, later in a transaction.
+    fn now(&self) -> Result<Time>;
     /// Commits and, if `announce`, wakes those who listen.
     fn commit(&self, announce: bool) -> Result<()>;
 }
@@ -118,47 +141,53 @@ pub(crate) trait Backend: Send {
 /// One connection.
 pub(crate) struct Db {
     backend: Box<dyn Backend>,
-    reads: recall::Reads,
+    memos: recall::Memos,
+    backlog: backlog::Backlog,
+    is_marked: Cell<bool>,
 }
 
 /// Every statement comes through here, so nothing that it changes is recalled afterwards.
 impl Db {
     pub fn begin(&self, write: bool) -> Result<Time> {
-        self.reads.forget_all();
+        self.memos.forget_all();
+        self.backlog.clear();
         self.backend.begin(write)
     }
 
+    pub fn commit(&self, announce: bool) -> Result<()> {
+        self.insert_backlog()?;
+        self.backend.commit(announce)
+    }
+
+    /// Runs whatever is still held back or deferred.
+    pub fn flush(&self) -> Result<()> {
+        self.insert_backlog()?;
+        self.backend.flush()
+    }
+
     pub fn batch(&self, sql: &str) -> Result<()> {
-        self.reads.forget_all();
+        self.insert_backlog()?;
+        self.memos.forget_all();
+        self.is_marked.set(true);
         self.backend.batch(sql)
     }
 
     pub fn execute(&self, sql: &str, params: &[Value]) -> Result<u64> {
-        self.about_to_run(sql).execute(sql, params)
+        self.run(sql, || self.backend.execute(sql, params))
     }
 
     pub fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
-        self.about_to_run(sql).defer(sql, params)
+        self.run(sql, || self.backend.defer(sql, params))
     }
 
-    pub fn rows(&self, sql: &str, params: &[Value]) -> Result<Vec<Row>> {
-        self.map_rows(sql, params, Ok)
-    }
-
-    /// Reads each row as it comes, so that a long result is not held twice.
-    pub fn map_rows<T>(
-        &self,
-        sql: &str,
-        params: &[Value],
-        mut read: impl FnMut(Row) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut all = Vec::new();
-        self.about_to_run(sql).each_row(sql, params, &mut |row| read(row).map(|one| all.push(one)))?;
-        Ok(all)
+    /// Hands over each row as it comes, so that a long result need not be held.
+    pub fn each<T: FromRow>(&self, sql: &str, params: &[Value], mut take: impl FnMut(T)) -> Result<()> {
+        let mut read = |row: &dyn Row| T::from_row(&mut Fields::new(row)).map(&mut take);
+        self.run(sql, || self.backend.each_row(sql, params, &mut read))
     }
 
     pub fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64> {
-        self.about_to_run(sql).insert_for_id(sql, params)
+        self.run(sql, || self.backend.insert_for_id(sql, params))
     }
 
     /// Runs a `ROLLBACK`. The failure of a deferred write that it undoes anyway is no failure of its own.
@@ -167,9 +196,20 @@ impl Db {
         self.execute(sql, &[]).map(drop)
     }
 
-    fn about_to_run(&self, sql: &str) -> &dyn Backend {
-        self.reads.before(sql);
-        &*self.backend
+    /// Whether a statement has written, or has failed, since the last call.
+    pub fn take_mark(&self) -> bool {
+        self.is_marked.take()
+    }
+
+    fn run<T>(&self, sql: &str, statement: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.backlog.must_precede(sql) {
+            self.insert_backlog()?;
+        }
+        if !sql.starts_with("SELECT") {
+            self.memos.before(sql);
+            self.is_marked.set(true);
+        }
+        statement().inspect_err(|_| self.is_marked.set(true))
     }
 }
 

@@ -1,19 +1,20 @@
 //! A blocking connection to PostgreSQL that can send several statements in one round trip.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use andon_core::Result;
 use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, join, join_all};
+use futures_util::future::{BoxFuture, join};
 use tokio::runtime::Runtime;
 use tokio::time::timeout;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Error, Statement};
 
-use super::{Row, Value};
+use super::{Value, Values};
 
-/// `join_all` starts this many in their order, and the driver sends them in the order that they start.
-const MOST_DEFERRED: usize = 24;
+/// Bounds the memory that waiting statements hold.
+const MOST_DEFERRED: usize = 128;
 
 /// How long a statement may go unanswered. TCP notices a dead host sooner, but not a frozen one or
 /// a proxy that passes nothing on.
@@ -41,11 +42,12 @@ pub(super) async fn within<T>(
 pub(super) struct Pipeline {
     pub patience: Duration,
     is_silent: bool,
-    client: Client,
+    client: Arc<Client>,
     /// Moves the bytes, for as long as it is polled.
     connection: BoxFuture<'static, Result<(), Error>>,
     runtime: Runtime,
-    deferred: Vec<(Statement, Row)>,
+    /// The replies to come, in the order that their statements were handed to the driver.
+    deferred: Vec<BoxFuture<'static, Result<u64, Error>>>,
 }
 
 impl Pipeline {
@@ -54,14 +56,26 @@ impl Pipeline {
         connecting: impl Future<Output = Result<(Client, C), Fault>>,
     ) -> Result<Self, Fault> {
         let (client, connection) = runtime.block_on(connecting)?;
-        let connection = connection.fuse().boxed();
+        let (client, connection) = (Arc::new(client), connection.fuse().boxed());
         Ok(Self { patience: PATIENCE, is_silent: false, client, connection, runtime, deferred: Vec::new() })
     }
 
-    /// Keeps a statement back for the next exchange, unless enough are waiting to make one.
+    /// Queues a statement. Its reply is left for the next exchange, unless enough are waiting to make one.
     pub fn defer(&mut self, statement: Statement, params: &[Value]) -> Result<(), Fault> {
-        self.deferred.push((statement, params.to_vec()));
+        let client = self.client.clone();
+        let params: Values = params.iter().cloned().map(Value::into_owned).collect();
+        let mut reply = async move { client.execute(&statement, &borrowed(&params)).await }.boxed();
+        // The first poll hands it to the driver.
+        if (&mut reply).now_or_never().transpose()?.is_none() {
+            self.deferred.push(reply);
+        }
         if self.deferred.len() < MOST_DEFERRED { Ok(()) } else { self.flush() }
+    }
+
+    /// Lets the server start on what is queued, while this side does other work. A fault shows at the next exchange.
+    pub fn send(&mut self) {
+        let _inside = self.runtime.enter();
+        (&mut self.connection).now_or_never();
     }
 
     pub fn flush(&mut self) -> Result<(), Fault> {
@@ -73,15 +87,17 @@ impl Pipeline {
         if self.is_silent {
             return Err(Fault::Silence);
         }
-        let (client, deferred) = (&self.client, std::mem::take(&mut self.deferred));
-        let earlier =
-            deferred.iter().map(async |(statement, row)| client.execute(statement, &borrowed(row)).await);
+        let earlier = async {
+            let mut first_fault = None;
+            for reply in std::mem::take(&mut self.deferred) {
+                first_fault = first_fault.or(reply.await.err());
+            }
+            first_fault
+        };
         let result = self.runtime.block_on(within(self.patience, async {
             tokio::select! {
                 biased;
-                (earlier, last) = join(join_all(earlier), last(client)) => {
-                    earlier.into_iter().find_map(Result::err).map_or(last, Err)
-                }
+                (earlier, last) = join(earlier, last(&self.client)) => earlier.map_or(last, Err),
                 Err(cut) = &mut self.connection => Err(cut),
             }
         }));
@@ -91,14 +107,14 @@ impl Pipeline {
 
     /// Says goodbye, so that the server logs no fault.
     pub fn close(self) {
-        let Self { client, connection, runtime, is_silent, .. } = self;
+        let Self { client, connection, runtime, is_silent, deferred, .. } = self;
         if !is_silent && !client.is_closed() {
-            drop(client);
+            drop((client, deferred));
             let _ = runtime.block_on(within(Duration::from_secs(1), connection));
         }
     }
 }
 
-pub(super) fn borrowed(params: &[Value]) -> Vec<&(dyn ToSql + Sync)> {
+pub(super) fn borrowed<'a>(params: &'a [Value]) -> Vec<&'a (dyn ToSql + Sync)> {
     params.iter().map(|value| value as _).collect()
 }

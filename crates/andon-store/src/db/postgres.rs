@@ -32,6 +32,8 @@ const DIALECT: Dialect = Dialect {
     list_tables: "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()",
     last_id: "SELECT pg_sequence_last_value(pg_get_serial_sequence('{table}', '{key}')::regclass)",
     set_last_id: "SELECT setval(pg_get_serial_sequence('{table}', '{key}'), {last})",
+    counted_id: "setval('{table}_id_seq', $1)",
+    among: "= ANY (ARRAY(SELECT json_array_elements_text(CAST(CAST($1 AS TEXT) AS json))))",
     check_integrity: "SELECT 'the index ' || indexrelid::regclass || ' is invalid' FROM pg_index WHERE NOT indisvalid",
     index_words:
         "INSERT INTO search SELECT seq, array_to_tsvector(string_to_array($2, ' ')) FROM cards WHERE id = $1
@@ -60,10 +62,9 @@ const BEGIN_WRITE: &str =
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL plan_cache_mode = force_generic_plan;
     SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
     SET LOCAL max_parallel_workers_per_gather = 0;
-    SELECT pg_advisory_xact_lock(hashtext('andon'), hashtext(current_schema()));
-    SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
-const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-    SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+    SELECT pg_advisory_xact_lock(hashtext('andon'), hashtext(current_schema()))";
+const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+const NOW: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 /// Every connection shares this lock, so that a restore can tell that it is alone.
 const IN_USE: &str = "hashtext('andon in use'), hashtext(current_schema())";
 /// A connection that died while it was idle shows it at the next `BEGIN`, so that gets less time.
@@ -100,6 +101,15 @@ impl Postgres {
         self.pipeline.borrow_mut().iter_mut().for_each(|pipeline| pipeline.patience = patience);
     }
 
+    fn time_after(&self, sql: &str) -> Result<Time> {
+        let messages = self.with(async |client| client.simple_query(&format!("{sql}; {NOW}")).await)?;
+        let now = messages.iter().rev().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
+            _ => None,
+        });
+        now.map(Time).ok_or_else(|| Error::internal("PostgreSQL did not tell the time"))
+    }
+
     fn statement(&self, sql: &str, params: &[Value]) -> Result<Statement> {
         refuse_nul(params)?;
         let mut statements = self.statements.borrow_mut();
@@ -129,13 +139,15 @@ impl Backend for Postgres {
         self.with(async |client| client.execute(&statement, &borrowed(params)).await)
     }
 
-    fn each_row(&self, sql: &str, params: &[Value], take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
+    fn each_row(
+        &self,
+        sql: &str,
+        params: &[Value],
+        take: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()> {
         let statement = self.statement(sql, params)?;
         let rows = self.with(async |client| client.query(&statement, &borrowed(params)).await)?;
-        rows.into_iter().try_for_each(|row| {
-            let values: Result<Row, _> = (0..row.len()).map(|index| row.try_get(index)).collect();
-            take(values.map_err(|error| explain(error.into()))?)
-        })
+        rows.into_iter().try_for_each(|row| take(&row))
     }
 
     fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64> {
@@ -146,6 +158,10 @@ impl Backend for Postgres {
     fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
         let statement = self.statement(sql, params)?;
         self.pipeline(|pipeline| pipeline.defer(statement, params))
+    }
+
+    fn send(&self) {
+        self.pipeline.borrow_mut().iter_mut().for_each(Pipeline::send);
     }
 
     fn flush(&self) -> Result<()> {
@@ -172,15 +188,16 @@ impl Backend for Postgres {
     }
 
     fn begin(&self, write: bool) -> Result<Time> {
-        self.set_patience(if write { BEGIN_WRITE_PATIENCE } else { BEGIN_READ_PATIENCE });
-        let messages = self
-            .with(async |client| client.simple_query(if write { BEGIN_WRITE } else { BEGIN_READ }).await)?;
+        let (begin, patience) =
+            if write { (BEGIN_WRITE, BEGIN_WRITE_PATIENCE) } else { (BEGIN_READ, BEGIN_READ_PATIENCE) };
+        self.set_patience(patience);
+        let now = self.time_after(begin)?;
         self.set_patience(PATIENCE);
-        let now = messages.iter().rev().find_map(|message| match message {
-            SimpleQueryMessage::Row(row) => row.get(0)?.parse().ok(),
-            _ => None,
-        });
-        now.map(Time).ok_or_else(|| Error::internal("PostgreSQL did not tell the time"))
+        Ok(now)
+    }
+
+    fn now(&self) -> Result<Time> {
+        self.time_after("")
     }
 
     fn commit(&self, announce: bool) -> Result<()> {
@@ -251,13 +268,19 @@ fn runtime() -> Result<tokio::runtime::Runtime> {
 
 type BoxedError = Box<dyn std::error::Error + Sync + Send>;
 
-impl ToSql for Value {
+impl Row for tokio_postgres::Row {
+    fn get(&self, index: usize) -> Option<Value<'_>> {
+        self.try_get(index).ok()
+    }
+}
+
+impl ToSql for Value<'_> {
     fn to_sql(&self, kind: &Type, out: &mut bytes::BytesMut) -> Result<IsNull, BoxedError> {
         match self {
             Self::Null => Ok(IsNull::Yes),
             Self::Int(number) => number.to_sql_checked(kind, out),
             Self::Text(text) => text.to_sql_checked(kind, out),
-            Self::Bytes(bytes) => bytes.to_sql_checked(kind, out),
+            Self::Bytes(bytes) => bytes.as_ref().to_sql_checked(kind, out),
         }
     }
 
@@ -268,12 +291,12 @@ impl ToSql for Value {
     to_sql_checked!();
 }
 
-impl FromSql<'_> for Value {
-    fn from_sql(kind: &Type, raw: &[u8]) -> Result<Self, BoxedError> {
+impl<'a> FromSql<'a> for Value<'a> {
+    fn from_sql(kind: &Type, raw: &'a [u8]) -> Result<Self, BoxedError> {
         match *kind {
             Type::INT8 => i64::from_sql(kind, raw).map(Self::Int),
-            Type::BYTEA => Ok(Self::Bytes(raw.to_vec())),
-            _ => String::from_sql(kind, raw).map(Self::Text),
+            Type::BYTEA => Ok(Self::Bytes(raw.into())),
+            _ => <&str>::from_sql(kind, raw).map(|text| Self::Text(text.into())),
         }
     }
 

@@ -1,17 +1,24 @@
 //! A `WHERE` clause built from optional filters. Values only ever travel as parameters.
 
-use super::{Column, Value};
+use super::{Column, Values};
 
 #[derive(Default)]
 pub(crate) struct Query {
     conditions: Vec<String>,
-    pub params: Vec<Value>,
+    pub params: Values,
 }
 
 impl Query {
+    /// The rows whose column has one of the values.
+    pub fn among<'a, T: Column + 'a>(column: &str, values: impl IntoIterator<Item = &'a T>) -> Self {
+        let mut query = Self::default();
+        query.one_of(column, values);
+        query
+    }
+
     /// Adds a parameter, and gives its `$N`.
     pub fn param<T: Column + ?Sized>(&mut self, value: &T) -> String {
-        self.params.push(value.to_value());
+        self.params.push(value.to_value().into_owned());
         format!("${}", self.params.len())
     }
 

@@ -1,86 +1,175 @@
-//! What a transaction has already read of the tables that seldom change, such as the roster.
+//! What a transaction has already read, so that the requests of one commit share it.
 //!
-//! No other connection can change what a transaction sees, so a read holds until this one writes to
-//! its table or undoes anything. A cascade goes unnoticed: a row that one removes is still recalled.
+//! No other connection can change what a transaction sees, so a result holds until this one writes to
+//! a table that it is from, or undoes anything. A debug build reads it again each time, and compares.
 
 use std::any::Any;
 use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt::Debug;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 use andon_core::Result;
 
-use super::{Db, FromRow, Record, Row, Value};
+use super::{Db, FromRow, Record};
 
-/// Finding one must stay cheaper than reading it again.
-const MOST_READS: usize = 64;
+/// So that a request that goes through thousands of cards does not keep them all.
+const MOST_KEYS: usize = 256;
+/// Deleting from these deletes from other tables too.
+const CASCADING: [&str; 2] = ["boards", "cards"];
 
-#[derive(Default)]
-pub(super) struct Reads(RefCell<Vec<Read>>);
-
-struct Read {
-    table: &'static str,
-    sql: &'static str,
-    params: Row,
-    found: Box<dyn Any + Send>,
+/// A kind of result that is worth keeping. There is one for each key, such as a card's id.
+pub(crate) struct Memo<T> {
+    name: &'static str,
+    tables: &'static [&'static str],
+    result: PhantomData<T>,
 }
 
-impl Reads {
+impl<T> Memo<T> {
+    pub const fn new(name: &'static str, tables: &'static [&'static str]) -> Self {
+        Self { name, tables, result: PhantomData }
+    }
+}
+
+/// A way to find the one record that has a key in a column.
+pub(crate) struct Lookup<T> {
+    pub memo: Memo<Option<T>>,
+    column: &'static str,
+    /// Further conditions, each with its `AND`.
+    also: &'static str,
+}
+
+impl<T: Record> Lookup<T> {
+    pub const fn new(column: &'static str, also: &'static str) -> Self {
+        Self { memo: Memo::new(column, const { &[T::TABLE] }), column, also }
+    }
+}
+
+pub(crate) trait Recallable: Clone + Debug + PartialEq + Send + 'static {}
+
+impl<T: Clone + Debug + PartialEq + Send + 'static> Recallable for T {}
+
+#[derive(Default)]
+pub(super) struct Memos(RefCell<Vec<Shelf>>);
+
+/// The results of one memo.
+struct Shelf {
+    name: &'static str,
+    tables: &'static [&'static str],
+    results: HashMap<String, Box<dyn Any + Send>>,
+}
+
+impl Memos {
     pub fn forget_all(&self) {
         self.0.borrow_mut().clear();
     }
 
     /// Forgets whatever the statement may change.
     pub fn before(&self, sql: &str) {
-        if ["SELECT", "SAVEPOINT", "RELEASE"].iter().any(|harmless| sql.starts_with(harmless)) {
-            return;
-        }
-        match ["INSERT INTO ", "UPDATE ", "DELETE FROM "].iter().find_map(|write| sql.strip_prefix(write)) {
-            Some(rest) => self
-                .0
-                .borrow_mut()
-                .retain(|read| !rest.trim_start().trim_start_matches('"').starts_with(read.table)),
-            None => self.forget_all(),
+        let table_after = |verb: &str| sql.strip_prefix(verb)?.split_whitespace().next();
+        let deleted_from = || table_after("DELETE FROM ").filter(|table| !CASCADING.contains(table));
+        match table_after("INSERT INTO ").or_else(|| table_after("UPDATE ")).or_else(deleted_from) {
+            Some(table) if !table.starts_with('"') => {
+                self.0.borrow_mut().retain(|shelf| !shelf.tables.contains(&table))
+            }
+            _ => self.forget_all(),
         }
     }
 
-    fn get_or<T: Clone + Send + 'static>(
-        &self,
-        (table, sql, params): (&'static str, &'static str, &[Value]),
-        read: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let is_it = |read: &&Read| read.table == table && read.params == params && read.sql == sql;
-        if let Some(found) = self.0.borrow().iter().filter(is_it).find_map(|read| read.found.downcast_ref()) {
-            return Ok(T::clone(found));
-        }
-        let found = read()?;
-        if self.0.borrow().len() == MOST_READS {
-            self.forget_all();
-        }
-        self.0.borrow_mut().push(Read {
-            table,
-            sql,
-            params: params.to_vec(),
-            found: Box::new(found.clone()),
+    fn with_shelf<T, R>(&self, memo: &Memo<T>, work: impl FnOnce(&mut Shelf) -> R) -> R {
+        let (name, tables, mut shelves) = (memo.name, memo.tables, self.0.borrow_mut());
+        let found = shelves.iter().position(|shelf| shelf.name == name && shelf.tables == tables);
+        let index = found.unwrap_or_else(|| {
+            shelves.push(Shelf { name, tables, results: HashMap::new() });
+            shelves.len() - 1
         });
-        Ok(found)
+        work(&mut shelves[index])
     }
 }
 
 impl Db {
-    /// Like [`Self::all`], for SQL that reads no other table. The requests of one commit share the result.
-    pub fn recall<T: Record + Clone + Send + 'static>(
+    pub fn recall<T: Recallable>(
         &self,
-        rest: &'static str,
-        params: &[Value],
-    ) -> Result<Vec<T>> {
-        self.reads.get_or((T::TABLE, rest, params), || self.all(rest, params))
+        memo: &Memo<T>,
+        key: &str,
+        read: impl Fn() -> Result<T>,
+    ) -> Result<T> {
+        let Some(kept) = self.recalled(memo, key) else {
+            return read().inspect(|found| self.remember(memo, key, found.clone()));
+        };
+        if cfg!(debug_assertions) {
+            assert_eq!(kept, read()?, "the memo \"{}\" of {:?} is stale", memo.name, memo.tables);
+        }
+        Ok(kept)
     }
 
-    /// The same for a whole query, which reads only `table`.
-    pub fn recall_query<T: FromRow + Clone + Send + 'static>(
+    pub fn recalled<T: Recallable>(&self, memo: &Memo<T>, key: &str) -> Option<T> {
+        self.change_memo(memo, key, |kept| kept.clone())
+    }
+
+    pub fn remember<T: Recallable>(&self, memo: &Memo<T>, key: &str, result: T) {
+        self.memos.with_shelf(memo, |shelf| {
+            if shelf.results.len() == MOST_KEYS {
+                shelf.results.clear();
+            }
+            shelf.results.insert(key.to_owned(), Box::new(result));
+        })
+    }
+
+    /// Does nothing unless the result is kept.
+    pub fn change_memo<T: Recallable, R>(
         &self,
-        table: &'static str,
-        sql: &'static str,
-    ) -> Result<Vec<T>> {
-        self.reads.get_or((table, sql, &[]), || self.query(sql, &[]))
+        memo: &Memo<T>,
+        key: &str,
+        change: impl FnOnce(&mut T) -> R,
+    ) -> Option<R> {
+        self.memos.with_shelf(memo, |shelf| shelf.results.get_mut(key)?.downcast_mut().map(change))
+    }
+
+    /// Makes a write to `table` that can change only the results that are kept under `key`.
+    pub fn write_about<R>(&self, table: &str, key: &str, write: impl FnOnce() -> Result<R>) -> Result<R> {
+        let mut shelves = self.memos.0.take();
+        let written = write()?;
+        let touched = shelves.iter_mut().filter(|shelf| shelf.tables.contains(&table));
+        touched.for_each(|shelf| drop(shelf.results.remove(key)));
+        self.memos.0.replace(shelves);
+        Ok(written)
+    }
+
+    /// A whole table, such as the roster, in the order that `rest` gives.
+    pub fn recall_all<T: Record + Recallable + Sync>(&self, rest: &'static str) -> Result<Arc<[T]>> {
+        self.recall(&Memo::new(rest, const { &[T::TABLE] }), "", || Ok(self.all(rest, &[])?.into()))
+    }
+
+    pub fn look_up<T: Record + Recallable>(&self, lookup: &Lookup<T>, key: &str) -> Result<Option<T>> {
+        let Lookup { memo, column, also } = lookup;
+        self.recall(memo, key, || self.one(&format!("WHERE {column} = $1 {also}"), params![key]))
+    }
+
+    /// Looks up the keys that are not yet kept in one query, and gives the `extra` columns of each record
+    /// that it finds. A damaged one is left for whoever asks for it.
+    pub fn look_ahead<T: Record + Recallable, E: FromRow>(
+        &self,
+        lookup: &Lookup<T>,
+        keys: &[String],
+        extra: &str,
+    ) -> Result<Vec<(String, E)>> {
+        let Lookup { memo, column, also } = lookup;
+        let is_new = |key: &&String| self.change_memo(memo, key, |_| ()).is_none();
+        let (among, given) = match &Vec::from_iter(keys.iter().filter(is_new))[..] {
+            [] => return Ok(Vec::new()),
+            [key] => ("= $1", key.to_string()),
+            keys => (self.dialect().among, serde_json::json!(keys).to_string()),
+        };
+        let rest = format!("WHERE {column} {among} {also}");
+        let mut extras = Vec::new();
+        for ((key, extra), record) in
+            self.all_with::<T, (String, E)>(&format!("{column}, {extra}"), &rest, params![given])?
+        {
+            record.into_iter().for_each(|record| self.remember(memo, &key, Some(record)));
+            extras.push((key, extra));
+        }
+        Ok(extras)
     }
 }

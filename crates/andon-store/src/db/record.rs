@@ -1,17 +1,12 @@
 //! Reading and writing structs as rows.
 
+use std::borrow::Borrow;
 use std::fmt::Write;
 use std::ops::{Deref, DerefMut};
 
-use andon_core::{Error, Result};
+use andon_core::Result;
 
-use super::{Column, Db, Value};
-
-pub(crate) type Row = Vec<Value>;
-
-pub(crate) trait FromRow: Sized {
-    fn from_row(row: Row) -> Result<Self>;
-}
+use super::{Column, Db, FromRow, Value};
 
 /// A struct whose fields are the columns of one table.
 pub(crate) trait Record: FromRow {
@@ -19,10 +14,10 @@ pub(crate) trait Record: FromRow {
     const COLUMNS: &[&str];
     /// How many of the first columns make up the key.
     const KEYS: usize;
-    /// `SELECT` with every column, up to and including `FROM` and the table.
-    const SELECT: &str;
+    /// Every column, as a `SELECT` lists them.
+    const SELECTED: &str;
 
-    fn values(&self) -> Row;
+    fn values(&self) -> Vec<Value<'_>>;
 }
 
 /// Maps a struct onto a table: `record!(Type in "table" [key columns] other columns)`.
@@ -32,22 +27,21 @@ macro_rules! record {
             const TABLE: &str = $table;
             const COLUMNS: &[&str] = &[stringify!($first), $(stringify!($key),)* $(stringify!($field)),+];
             const KEYS: usize = [stringify!($first) $(, stringify!($key))*].len();
-            const SELECT: &str = concat!(
-                "SELECT ", $table, ".", stringify!($first),
+            const SELECTED: &str = concat!(
+                $table, ".", stringify!($first),
                 $(", ", $table, ".", stringify!($key),)*
                 $(", ", $table, ".\"", stringify!($field), "\"",)+
-                " FROM ", $table
             );
 
-            fn values(&self) -> $crate::db::Row {
+            fn values(&self) -> Vec<$crate::db::Value<'_>> {
                 use $crate::db::Column as _;
                 vec![self.$first.to_value(), $(self.$key.to_value(),)* $(self.$field.to_value()),+]
             }
         }
 
         impl $crate::db::FromRow for $type {
-            fn from_row(row: $crate::db::Row) -> andon_core::Result<Self> {
-                let mut row = $crate::db::Fields::new($table, row);
+            fn from_row(row: &mut $crate::db::Fields) -> andon_core::Result<Self> {
+                row.start($table);
                 Ok(Self {
                     $first: row.take(stringify!($first))?,
                     $($key: row.take(stringify!($key))?,)*
@@ -57,44 +51,6 @@ macro_rules! record {
         }
     };
 }
-
-/// Takes a row apart, and names the row and the column if one can't be read.
-pub(crate) struct Fields {
-    table: &'static str,
-    key: Value,
-    values: std::vec::IntoIter<Value>,
-}
-
-impl Fields {
-    pub fn new(table: &'static str, row: Row) -> Self {
-        Self { table, key: row.first().cloned().unwrap_or(Value::Null), values: row.into_iter() }
-    }
-
-    pub fn take<T: Column>(&mut self, column: &str) -> Result<T> {
-        self.values.next().and_then(T::from_value).ok_or_else(|| {
-            let key = match &self.key {
-                Value::Text(text) => text.clone(),
-                Value::Int(number) => number.to_string(),
-                _ => "a row".to_owned(),
-            };
-            Error::damaged(format!("the stored {column} of {key} can't be read"))
-                .hint(format!("Mend that column of the table {}, or restore a backup.", self.table))
-        })
-    }
-}
-
-macro_rules! tuples {
-    ($(($($item:ident),+))+) => {$(
-        impl<$($item: Column),+> FromRow for ($($item,)+) {
-            fn from_row(row: Row) -> Result<Self> {
-                let mut row = Fields::new("in question", row);
-                Ok(($(row.take::<$item>("value")?,)+))
-            }
-        }
-    )+};
-}
-
-tuples!((A)(A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E, F)(A, B, C, D, E, F, G));
 
 /// A record that remembers how it is stored, so that saving writes only what has changed.
 #[derive(Clone)]
@@ -133,43 +89,33 @@ impl<T> DerefMut for Stored<T> {
 
 impl Db {
     pub fn query<T: FromRow>(&self, sql: &str, params: &[Value]) -> Result<Vec<T>> {
-        self.map_rows(sql, params, T::from_row)
-    }
-
-    /// The first column of every row.
-    pub fn column<T: Column>(&self, sql: &str, params: &[Value]) -> Result<Vec<T>> {
-        self.map_rows(sql, params, |row| Fields::new("in question", row).take("value"))
+        let mut all = Vec::new();
+        self.each(sql, params, |one| all.push(one)).map(|()| all)
     }
 
     /// The first column of the first row, unless there is none or it is null.
     pub fn value<T: Column>(&self, sql: &str, params: &[Value]) -> Result<Option<T>> {
-        Ok(self.column::<Option<T>>(sql, params)?.into_iter().next().flatten())
+        Ok(self.query::<Option<T>>(sql, params)?.into_iter().next().flatten())
     }
 
     /// The records that `rest`, the SQL after the table's name, selects.
     pub fn all<T: Record>(&self, rest: &str, params: &[Value]) -> Result<Vec<T>> {
-        self.query(&format!("{} {rest}", T::SELECT), params)
+        self.query(&select::<T>("", rest), params)
     }
 
     /// Like [`Self::all`], but one damaged row does not keep the others from being read.
     pub fn all_sound<T: Record>(&self, rest: &str, params: &[Value]) -> Result<(Vec<T>, Vec<String>)> {
-        Ok(sort_out(
-            self.map_rows(&format!("{} {rest}", T::SELECT), params, |row| Ok(T::from_row(row)))?.into_iter(),
-        ))
+        Ok(sort_out(self.query(&select::<T>("", rest), params)?.into_iter()))
     }
 
-    /// Each record, or why it can't be read, beside one more column.
-    pub fn all_with<T: Record, E: Column>(
+    /// Each record, or why it can't be read, beside some more columns.
+    pub fn all_with<T: Record, E: FromRow>(
         &self,
         extra: &str,
         rest: &str,
         params: &[Value],
     ) -> Result<Vec<(E, Result<T>)>> {
-        let sql = format!("{} {rest}", T::SELECT.replacen(" FROM ", &format!(", {extra} FROM "), 1));
-        let split = |mut row: Row| {
-            Ok((Fields::new(T::TABLE, row.split_off(T::COLUMNS.len())).take(extra)?, T::from_row(row)))
-        };
-        self.map_rows(&sql, params, split)
+        self.query(&select::<T>(&format!("{extra}, "), rest), params)
     }
 
     pub fn one<T: Record>(&self, rest: &str, params: &[Value]) -> Result<Option<T>> {
@@ -182,20 +128,26 @@ impl Db {
     }
 
     pub fn insert<T: Record>(&self, record: &T) -> Result<()> {
-        self.defer(&insert_sql(T::TABLE, T::COLUMNS), &record.values())
+        self.defer(&insert_sql(T::TABLE, T::COLUMNS, 1), &record.values())
     }
 
     /// Like [`Self::insert_numbered`], for a caller that need not wait to learn the id.
     pub fn insert_next<T: Record>(&self, record: &T) -> Result<()> {
-        self.defer(&insert_sql(T::TABLE, &T::COLUMNS[1..]), &record.values()[1..])
+        self.defer(&insert_sql(T::TABLE, &T::COLUMNS[1..], 1), &record.values()[1..])
     }
 
     /// Inserts a record whose first column is an id that the database picks, and gives that id.
     /// `extra` holds the columns that the struct leaves out.
     pub fn insert_numbered<T: Record>(&self, record: &T, extra: Vec<(&str, Value)>) -> Result<i64> {
-        let (columns, values): (Vec<&str>, Row) =
-            T::COLUMNS.iter().copied().zip(record.values()).skip(1).chain(extra).unzip();
-        self.insert_for_id(&insert_sql(T::TABLE, &columns), &values)
+        let (columns, values): (Vec<_>, Vec<_>) = fields(record, extra).skip(1).unzip();
+        self.insert_for_id(&insert_sql(T::TABLE, &columns, 1), &values)
+    }
+
+    /// The same for a record that already has the next id, so that there is none to wait for.
+    pub fn insert_counted<T: Record>(&self, record: &T, extra: Vec<(&str, Value)>) -> Result<()> {
+        let (columns, values): (Vec<_>, Vec<_>) = fields(record, extra).unzip();
+        let id = self.dialect().counted_id.replace("{table}", T::TABLE);
+        self.defer(&insert_sql(T::TABLE, &columns, 1).replacen("$1", &id, 1), &values)
     }
 
     pub fn update<T: Record + Clone>(&self, record: &mut Stored<T>) -> Result<()> {
@@ -228,8 +180,21 @@ pub(crate) fn sort_out<T>(records: impl Iterator<Item = Result<T>>) -> (Vec<T>, 
     )
 }
 
-fn insert_sql(table: &str, columns: &[&str]) -> String {
+fn select<T: Record>(first: &str, rest: &str) -> String {
+    ["SELECT ", first, T::SELECTED, " FROM ", T::TABLE, " ", rest].concat()
+}
+
+fn fields<'a, T: Record>(
+    record: &'a T,
+    extra: Vec<(&'a str, Value<'a>)>,
+) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+    T::COLUMNS.iter().copied().zip(record.values()).chain(extra)
+}
+
+pub(crate) fn insert_sql(table: &str, columns: &[impl Borrow<str>], rows: usize) -> String {
     let mut sql = format!("INSERT INTO {table} (\"{}\") VALUES ($1", columns.join("\", \""));
-    (2..=columns.len()).for_each(|number| _ = write!(sql, ", ${number}"));
+    for before in 1..rows * columns.len() {
+        let _ = write!(sql, "{}${}", if before % columns.len() == 0 { "), (" } else { ", " }, before + 1);
+    }
     sql + ")"
 }

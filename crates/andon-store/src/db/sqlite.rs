@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use andon_core::error::Attempt;
 use andon_core::{Error, Result, Time};
 use notify::Watcher;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, Null, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
@@ -37,6 +38,8 @@ const DIALECT: Dialect = Dialect {
     last_id: "SELECT seq FROM sqlite_sequence WHERE name = '{table}'",
     set_last_id: "DELETE FROM sqlite_sequence WHERE name = '{table}';
                   INSERT INTO sqlite_sequence VALUES ('{table}', {last})",
+    counted_id: "$1",
+    among: "IN (SELECT value FROM json_each($1))",
     check_integrity: "PRAGMA quick_check",
     index_words: "INSERT OR REPLACE INTO search (rowid, words) VALUES ((SELECT seq FROM cards WHERE id = $1), $2)",
     index_new: "INSERT INTO search (rowid, words)
@@ -64,6 +67,8 @@ impl Sqlite {
         connection.set_prepared_statement_cache_capacity(256);
         let sqlite = Self { connection, path: path.to_owned() };
         sqlite.check(sqlite.connection.busy_timeout(BUSY_TIMEOUT))?;
+        // Otherwise a statement whose plan looked at a parameter is planned again each time that it runs.
+        sqlite.check(sqlite.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true))?;
         sqlite.batch(SESSION)?;
         Ok(sqlite)
     }
@@ -92,12 +97,16 @@ impl Backend for Sqlite {
         self.check(self.statement(sql, params)?.execute(params_from_iter(params))).map(|count| count as u64)
     }
 
-    fn each_row(&self, sql: &str, params: &[Value], take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
+    fn each_row(
+        &self,
+        sql: &str,
+        params: &[Value],
+        take: &mut dyn FnMut(&dyn Row) -> Result<()>,
+    ) -> Result<()> {
         let mut statement = self.statement(sql, params)?;
-        let width = statement.column_count();
         let mut rows = self.check(statement.query(params_from_iter(params)))?;
         while let Some(row) = self.check(rows.next())? {
-            take((0..width).map(|index| value(row.get_ref_unwrap(index))).collect())?;
+            take(row)?;
         }
         Ok(())
     }
@@ -140,6 +149,10 @@ impl Backend for Sqlite {
 
     fn begin(&self, write: bool) -> Result<Time> {
         self.execute(if write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[])?;
+        self.now()
+    }
+
+    fn now(&self) -> Result<Time> {
         Ok(jiff::Timestamp::now().into())
     }
 
@@ -175,25 +188,27 @@ pub(super) fn listen(store: &Path, on_commit: impl Fn() + Send + 'static) -> Res
     Ok(Box::new(watcher))
 }
 
-fn value(value: ValueRef) -> Value {
-    match value {
-        ValueRef::Null => Value::Null,
-        ValueRef::Integer(number) => Value::Int(number),
-        ValueRef::Real(number) => Value::Text(number.to_string()),
-        ValueRef::Text(text) => Value::Text(
-            str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text).into(), Into::into),
-        ),
-        ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
+impl Row for rusqlite::Row<'_> {
+    fn get(&self, index: usize) -> Option<Value<'_>> {
+        Some(match self.get_ref(index).ok()? {
+            ValueRef::Null => Value::Null,
+            ValueRef::Integer(number) => Value::Int(number),
+            ValueRef::Real(number) => Value::Text(number.to_string().into()),
+            ValueRef::Text(text) => {
+                Value::Text(str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into))
+            }
+            ValueRef::Blob(bytes) => Value::Bytes(bytes.into()),
+        })
     }
 }
 
-impl ToSql for Value {
+impl ToSql for Value<'_> {
     fn to_sql(&self, parameter: Assign) -> rusqlite::Result<()> {
         match self {
             Self::Null => Null.to_sql(parameter),
             Self::Int(number) => number.to_sql(parameter),
-            Self::Text(text) => text.to_sql(parameter),
-            Self::Bytes(bytes) => bytes.to_sql(parameter),
+            Self::Text(text) => text.as_ref().to_sql(parameter),
+            Self::Bytes(bytes) => bytes.as_ref().to_sql(parameter),
         }
     }
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Stage, budgets, enter, quota};
 use crate::attention::incidents;
 use crate::db::Stored;
+use crate::desk;
 use crate::tx::Tx;
 
 pub(super) fn end_open_run(tx: &Tx, card: &mut Card) -> Result<()> {
@@ -30,7 +31,7 @@ pub(crate) fn end_run(tx: &Tx, card: &mut Card, run: &mut Stored<Run>, outcome: 
     if run.pooled && matches!(outcome, Outcome::Partial | Outcome::Lost | Outcome::TimedOut) {
         card.assignee = None;
     }
-    tx.update(run)
+    desk::save_ended_run(tx, run)
 }
 
 /// Ends a run that reached no verdict, and retries or parks its card. `reset_at` is when a

@@ -55,7 +55,7 @@ pub(crate) fn subject_changed(tx: &Tx, card: &mut Stored<Card>) -> Result<()> {
         return ask_again(tx, card);
     }
     let sql = "SELECT child FROM links JOIN cards ON cards.id = child WHERE parent = $1 AND waived = 0 AND gate = 1";
-    tx.column::<String>(sql, params![card.id])?.iter().try_for_each(|id| ask_again(tx, &mut tx.any_card(id)?))
+    tx.query::<String>(sql, params![card.id])?.iter().try_for_each(|id| ask_again(tx, &mut tx.any_card(id)?))
 }
 
 /// Voids the gate's approval, or its open ask, and stops the runs that the approval let start.
@@ -81,7 +81,7 @@ pub(crate) fn ask_again(tx: &Tx, gate: &mut Stored<Card>) -> Result<()> {
 /// the cards after it go on, so those now wait for the gate itself.
 fn hold_what_is_left(tx: &Tx, gate: &Card) -> Result<()> {
     let sql = format!("{FINISHED_BELOW} SELECT id FROM below WHERE standing <> 'done'");
-    tx.column::<String>(&sql, params![gate.id])?.iter().try_for_each(|id| hold(tx, id, &gate.id))
+    tx.query::<String>(&sql, params![gate.id])?.iter().try_for_each(|id| hold(tx, id, &gate.id))
 }
 
 /// The same for a card that is linked after such work while the approval is still void.
@@ -89,7 +89,7 @@ pub(crate) fn hold_if_void_above(tx: &Tx, child: &Card, finished: &Card) -> Resu
     let void = "SELECT id FROM cards WHERE gate = 1 AND completed_at IS NULL
                 AND EXISTS (SELECT 1 FROM events WHERE card_id = cards.id AND kind = 'approval_voided')";
     let is_below = format!("{FINISHED_BELOW} SELECT id FROM below WHERE id = $2");
-    for gate in tx.column::<String>(void, &[])? {
+    for gate in tx.query::<String>(void, &[])? {
         if !child.releases_children() && tx.value::<String>(&is_below, params![gate, finished.id])?.is_some()
         {
             hold(tx, &child.id, &gate)?;

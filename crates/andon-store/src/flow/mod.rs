@@ -21,6 +21,7 @@ use self::endings::end_open_run;
 pub(crate) use self::endings::{end_run, fail};
 use crate::attention::{messages, watches};
 use crate::db::Stored;
+use crate::desk::Ties;
 use crate::tx::Tx;
 use crate::{facts, owners};
 
@@ -184,13 +185,20 @@ fn set_status(tx: &Tx, card: &mut Stored<Card>, status: Status) -> Result<()> {
         let spent = TimeSpent::waiting(card.stored(), tx.now, tx.settings);
         (card.queued_ms, card.on_a_person_ms, card.status_since) = (spent.queued, spent.on_a_person, tx.now);
     }
+    let needs_no_watch =
+        card.stored().status == Status::Running && status == Status::Done && card.mirror.is_none();
     card.status = status;
     tx.save(card)?;
-    watches::arm(tx, card)?;
+    if !needs_no_watch {
+        watches::arm(tx, card)?;
+    }
     if card.releases_children() == released { Ok(()) } else { settle_children(tx, card) }
 }
 
 pub(crate) fn children(tx: &Tx, card: &Card) -> Result<Vec<Stored<Card>>> {
+    if Ties::known(tx, card).is_some_and(|ties| !ties.has_children) {
+        return Ok(Vec::new());
+    }
     let (children, _) =
         tx.all_sound("JOIN links ON links.child = cards.id WHERE links.parent = $1", params![card.id])?;
     Ok(children.into_iter().map(Stored::new).collect())

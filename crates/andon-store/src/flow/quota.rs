@@ -53,7 +53,7 @@ pub(super) fn pause(tx: &Tx, run: &Run, error: &str, reset_at: Option<Time>) -> 
 pub(crate) fn got_through(tx: &Tx, run: &Run) -> Result<()> {
     let provider = tx.settings.account_of(&run.agent_name);
     let is_probed = |pause: &Pause| pause.provider == provider && pause.probe_at <= run.claimed_at;
-    if !tx.recall("ORDER BY provider", &[])?.iter().any(is_probed) {
+    if !tx.recall_all("ORDER BY provider")?.iter().any(is_probed) {
         return Ok(());
     }
     resume(tx, provider, &say!(tx.settings.language, "incident-quota-over", run = run.id.to_string()))
@@ -61,7 +61,7 @@ pub(crate) fn got_through(tx: &Tx, run: &Run) -> Result<()> {
 
 /// Ends the pauses that are due for a probe with no card left to make it. A later card finds out afresh.
 pub(crate) fn end_idle_pauses(tx: &Tx) -> Result<()> {
-    let due: Vec<String> = tx.column("SELECT provider FROM pauses WHERE probe_at <= $1", params![tx.now])?;
+    let due: Vec<String> = tx.query("SELECT provider FROM pauses WHERE probe_at <= $1", params![tx.now])?;
     if due.is_empty() {
         return Ok(());
     }
@@ -70,7 +70,7 @@ pub(crate) fn end_idle_pauses(tx: &Tx) -> Result<()> {
                UNION SELECT CAST($1 AS TEXT) FROM cards WHERE status = 'triage' AND step <> 'work'
                UNION SELECT agent_name FROM runs WHERE finished_at IS NULL";
     let busy: Vec<Option<String>> =
-        tx.column(sql, params![tx.settings.kanban.orchestrator_profile.as_deref()])?;
+        tx.query(sql, params![tx.settings.kanban.orchestrator_profile.as_deref()])?;
     let is_idle =
         |provider: &&String| busy.iter().flatten().all(|agent| tx.settings.account_of(agent) != *provider);
     let evidence = || say!(tx.settings.language, "incident-quota-idle");

@@ -36,7 +36,7 @@ pub(crate) fn bar_builders_of_parents(tx: &Tx, card: &mut Card) -> Result<()> {
     }
     let sql =
         "SELECT builders FROM links JOIN cards ON cards.id = parent WHERE child = $1 AND kind <> 'review'";
-    card.builders.extend(tx.column::<Vec<String>>(sql, params![card.id])?.into_iter().flatten());
+    card.builders.extend(tx.query::<Vec<String>>(sql, params![card.id])?.into_iter().flatten());
     card.builders.sort();
     card.builders.dedup();
     Ok(())

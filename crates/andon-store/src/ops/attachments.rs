@@ -57,7 +57,7 @@ pub(super) fn store(tx: &Tx, card: &Card, file: ImportedFile) -> Result<Attachme
     let (card_id, size) = (card.id.clone(), bytes.len() as i64);
     let mut attachment =
         Attachment { id: 0, card_id, filename, content_type, size, uploaded_by, created_at: at };
-    attachment.id = tx.insert_numbered(&attachment, vec![("content", Value::Bytes(bytes))])?;
+    attachment.id = tx.insert_numbered(&attachment, vec![("content", Value::Bytes(bytes.into()))])?;
     Ok(attachment)
 }
 

@@ -5,7 +5,7 @@ use andon_core::condition::{self, Cause};
 use andon_core::request::{Audit, Finding, Findings};
 use andon_core::{Period, Result, Time, text};
 
-use super::status::open_cases;
+use super::status::each_open_case;
 use crate::attention::{incidents, reach};
 use crate::facts;
 use crate::tx::Tx;
@@ -34,7 +34,7 @@ pub(super) fn audit(tx: &Tx, caller: &Caller, _: Audit) -> Result<Findings> {
 type Verdict = Result<String, String>;
 
 fn store(tx: &Tx) -> Result<Verdict> {
-    let mut faults: Vec<String> = tx.column(tx.dialect().check_integrity, &[])?;
+    let mut faults: Vec<String> = tx.query(tx.dialect().check_integrity, &[])?;
     faults.retain(|fault| fault != "ok");
     let cards = tx.value::<i64>("SELECT count(*) FROM cards", &[])?.unwrap_or(0);
     Ok(match faults.first() {
@@ -90,8 +90,12 @@ fn outbox(tx: &Tx) -> Result<Verdict> {
 /// Every open card has a live lease, or a condition that leads to a person being told.
 fn promise(tx: &Tx, caller: &Caller) -> Result<Verdict> {
     let fleet = facts::fleet(tx)?;
-    let (cases, mut faults) = open_cases(tx, caller, None)?;
-    for case in cases.iter().filter(|case| !case.run.as_ref().is_some_and(|run| run.is_live(tx.now))) {
+    let (mut open, mut unkept) = (0, Vec::new());
+    let damaged = each_open_case(tx, caller, None, |case| {
+        open += 1;
+        if case.run.as_ref().is_some_and(|run| run.is_live(tx.now)) {
+            return;
+        }
         let facts = case.facts(tx, &fleet);
         let causes = condition::causes(&facts);
         let check_at = case.watch.as_ref().and_then(|watch| watch.check_at);
@@ -107,12 +111,13 @@ fn promise(tx: &Tx, caller: &Caller) -> Result<Verdict> {
                 "is overdue for a look by the coordinator"
             }
             None if causes.is_empty() => "is neither running nor held by anything",
-            _ => continue,
+            _ => return,
         };
-        faults.push(format!("{} {fault}.", case.card.id));
-    }
+        unkept.push(format!("{} {fault}.", case.card.id));
+    })?;
+    let faults = [damaged, unkept].concat();
     Ok(match faults.is_empty() {
-        true => Ok(format!("Each of the {} open cards is running, or leads to a person.", cases.len())),
+        true => Ok(format!("Each of the {open} open cards is running, or leads to a person.")),
         false => Err(format!(
             "Cards at fault: {}. {} `andon explain CARD` says more.",
             faults.len(),

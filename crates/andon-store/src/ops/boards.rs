@@ -106,7 +106,7 @@ fn check(tx: &Tx, board: &mut Board) -> Result<()> {
         board.default_workdir = workdir(&format!("dir:{path}"))?;
     }
     let Some(team) = &board.team_slug else { return Ok(()) };
-    let teams: Vec<String> = tx.column("SELECT DISTINCT team FROM members WHERE team IS NOT NULL", &[])?;
+    let teams: Vec<String> = tx.query("SELECT DISTINCT team FROM members WHERE team IS NOT NULL", &[])?;
     if teams.contains(team) {
         return Ok(());
     }

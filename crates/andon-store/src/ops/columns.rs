@@ -41,7 +41,7 @@ pub(super) fn list(tx: &Tx, caller: &Caller, request: ListColumns) -> Result<Col
         let mut query = matching(tx, caller, &request, &[status])?;
         query.and(HAS_ENDED);
         let order = format!("ORDER BY status_since DESC LIMIT {} OFFSET {skip}", PAGE + 1);
-        let page: Vec<i64> = tx.column(&format!("SELECT seq FROM cards {query} {order}"), &query.params)?;
+        let page: Vec<i64> = tx.query(&format!("SELECT seq FROM cards {query} {order}"), &query.params)?;
         let total = (page.len() <= PAGE).then_some(skip + page.len());
         pages.push((status, page, total));
     }
@@ -68,8 +68,7 @@ fn matching(tx: &Tx, caller: &Caller, request: &ListColumns, statuses: &[Status]
 }
 
 fn tiles_by_number<'a>(tx: &Tx, numbers: impl Iterator<Item = &'a i64>) -> Result<HashMap<i64, Tile>> {
-    let mut query = Query::default();
-    query.one_of("seq", numbers);
+    let query = Query::among("seq", numbers);
     let rows = tx.all_with::<Card, i64>("seq", &query.to_string(), &query.params)?;
     // A damaged card is an incident of its own, and must not take its column with it.
     let (numbers, cards): (Vec<_>, Vec<_>) =

@@ -7,6 +7,7 @@ use andon_core::request::{AddComment, CommentReply};
 use andon_core::{Result, limits};
 use serde_json::json;
 
+use crate::desk::Ties;
 use crate::tx::Tx;
 
 pub(super) fn add(tx: &Tx, caller: &Caller, request: AddComment) -> Result<CommentReply> {
@@ -40,5 +41,8 @@ pub(super) fn record(tx: &Tx, caller: &Caller, card: &Card, body: String) -> Res
 }
 
 pub(super) fn newest(tx: &Tx, card: &Card) -> Result<i64> {
+    if let Some(ties) = Ties::known(tx, card) {
+        return Ok(ties.newest_comment);
+    }
     Ok(tx.value("SELECT max(id) FROM comments WHERE card_id = $1", params![card.id])?.unwrap_or(0))
 }

@@ -46,7 +46,7 @@ pub(super) fn inputs(tx: &Tx, card: &Card, purpose: Purpose) -> Result<Vec<Attac
 }
 
 fn agents(tx: &Tx, card: &Card) -> Result<Vec<Member>> {
-    let (board, mut roster) = (tx.board_of(card)?, tx.roster()?);
+    let (board, mut roster) = (tx.board_of(card)?, tx.roster()?.to_vec());
     roster.retain(|member| !member.human && authority::lack_of_access(member, &board, tx.settings).is_none());
     Ok(roster)
 }

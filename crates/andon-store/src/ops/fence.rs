@@ -29,7 +29,10 @@ pub(super) fn reporting_run(
         None => named,
     };
     let run: Option<Stored<Run>> = match id {
-        Some(id) => tx.load("WHERE id = $1 AND card_id = $2", params![id, card.id])?,
+        Some(id) => match tx.open_run(card)? {
+            Some(open) if open.id == id => Some(open),
+            _ => tx.load("WHERE id = $1 AND card_id = $2", params![id, card.id])?,
+        },
         None if caller.is_person() => tx.open_run(card)?,
         None => latest_run(tx, caller, card)?.map_or_else(|| tx.open_run(card), |run| Ok(Some(run)))?,
     };

@@ -11,7 +11,7 @@ use andon_core::{Error, Result, limits, say, text};
 use serde_json::{Value as Json, json};
 
 use super::fence::{live, reporting_run};
-use super::{claim, gates, moves, review};
+use super::{claim, comments, gates, moves, review};
 use crate::attention::outbox;
 use crate::db::Stored;
 use crate::facts;
@@ -249,7 +249,7 @@ fn complete(
     card.result = result;
     tx.event(&card, EventKind::Completed, json!({"run": run.id, "summary": run.summary}))?;
     flow::enter(tx, &mut card, Stage::Done)?;
-    let unread: Vec<Comment> = match caller.is_person() {
+    let unread: Vec<Comment> = match caller.is_person() || comments::newest(tx, &card)? <= run.read_to {
         true => Vec::new(),
         false => tx.all(
             "WHERE card_id = $1 AND id > $2 AND origin = 'person' ORDER BY id",

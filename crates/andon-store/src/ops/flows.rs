@@ -22,13 +22,13 @@ pub(super) fn get(tx: &Tx, caller: &Caller, request: GetFlow) -> Result<Flow> {
     let mut ids = nearest(tx, &card)?;
     let is_cut = ids.len() > MOST_STEPS;
     ids.truncate(MOST_STEPS);
-    let query = among("id", &ids);
+    let query = Query::among("id", &ids);
     let cards: Vec<Card> = tx.all(&format!("{query} ORDER BY seq"), &query.params)?;
-    let query = among("child", &ids);
+    let query = Query::among("child", &ids);
     let links = tx.query(&format!("SELECT child, parent FROM links {query}"), &query.params)?;
     let (cards, parents) = in_order(cards, &links);
 
-    let query = among("card_id", &ids);
+    let query = Query::among("card_id", &ids);
     let sql = format!("SELECT card_id, claimed_at, finished_at FROM runs {query}");
     let mut worked = HashMap::<String, i64>::new();
     for (id, from, to) in tx.query::<(String, i64, Option<i64>)>(&sql, &query.params)? {
@@ -43,12 +43,6 @@ pub(super) fn get(tx: &Tx, caller: &Caller, request: GetFlow) -> Result<Flow> {
     Ok(Flow { graph: card.graph, holder: holder(&steps), steps, is_cut })
 }
 
-fn among(column: &str, ids: &[String]) -> Query {
-    let mut query = Query::default();
-    query.one_of(column, ids);
-    query
-}
-
 /// The card, its pipeline, and the cards that links lead to from it: one more than are shown, at most.
 fn nearest(tx: &Tx, card: &Card) -> Result<Vec<String>> {
     let limit = MOST_STEPS + 1;
@@ -59,12 +53,12 @@ fn nearest(tx: &Tx, card: &Card) -> Result<Vec<String>> {
              SELECT id FROM walk LIMIT {limit}"
         )
     };
-    let above: Vec<String> = tx.column(&walk("child", "parent"), params![card.id])?;
-    let below: Vec<String> = tx.column(&walk("parent", "child"), params![card.id])?;
-    let query = among("child", &below);
-    let beside = tx.column(&format!("SELECT parent FROM links {query} LIMIT {limit}"), &query.params)?;
+    let above: Vec<String> = tx.query(&walk("child", "parent"), params![card.id])?;
+    let below: Vec<String> = tx.query(&walk("parent", "child"), params![card.id])?;
+    let query = Query::among("child", &below);
+    let beside = tx.query(&format!("SELECT parent FROM links {query} LIMIT {limit}"), &query.params)?;
     let sql = format!("SELECT id FROM cards WHERE graph = $1 AND board_slug = $2 LIMIT {limit}");
-    let pipeline = tx.column(&sql, params![card.graph, card.board_slug])?;
+    let pipeline = tx.query(&sql, params![card.graph, card.board_slug])?;
 
     // Upwards and downwards in turn, so that a long chain is cut at both ends.
     let turns = (0..limit).flat_map(|step| [above.get(step), below.get(step)]).flatten().cloned();
@@ -136,7 +130,7 @@ pub(super) fn list(tx: &Tx, caller: &Caller, request: ListFlows) -> Result<FlowL
             groups.push((id, 0));
         }
     }
-    let query = among("id", &Vec::from_iter(groups.iter().map(|(head, _)| head.clone())));
+    let query = Query::among("id", groups.iter().map(|(head, _)| head));
     let (mut heads, _) = tx.all_sound::<Card>(&query.to_string(), &query.params)?;
     let place = |card: &Card| groups.iter().position(|(head, _)| *head == card.id).unwrap_or_default();
     heads.sort_by_key(place);

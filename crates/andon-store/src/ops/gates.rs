@@ -161,7 +161,7 @@ fn pass(tx: &Tx, gate: &mut Stored<Card>, result: String) -> Result<()> {
 
 /// Reopens the rejected work and everything between it and the gate. Says whether there was any.
 fn send_back(tx: &Tx, caller: &Caller, gate: &mut Stored<Card>, reason: &str) -> Result<bool> {
-    let parents = tx.column("SELECT parent FROM links WHERE child = $1 AND waived = 0", params![gate.id])?;
+    let parents = tx.query("SELECT parent FROM links WHERE child = $1 AND waived = 0", params![gate.id])?;
     let mut reopened = Vec::new();
     for target in &gate.on_reject {
         reopened.extend(between(tx, target, gate)?);
@@ -194,7 +194,7 @@ fn between(tx: &Tx, from: &str, gate: &Card) -> Result<Vec<String>> {
                    path (id) AS (SELECT id FROM above WHERE id = $1
                                  UNION SELECT child FROM path JOIN links ON parent = path.id WHERE child IN (SELECT id FROM above))
                SELECT cards.id FROM path JOIN cards ON cards.id = path.id ORDER BY seq DESC";
-    tx.column(sql, params![from, gate.id])
+    tx.query(sql, params![from, gate.id])
 }
 
 pub(super) fn waive(tx: &Tx, caller: &Caller, request: Waive) -> Result<CardReply> {

@@ -16,7 +16,9 @@ const MOST_TERMS: usize = 100;
 
 pub(super) fn cards(tx: &Tx, caller: &Caller, request: ListCards) -> Result<CardList> {
     let limit = page_size(request.limit)?;
-    let query = filters(tx, caller, &request)?;
+    // With no place to start after, SQLite would take an index in another order, and sort the whole board.
+    let after = request.after.or(Some(i64::MIN.to_string()));
+    let query = filters(tx, caller, &ListCards { after, ..request })?;
     // The page is chosen from an index alone, and only its cards are then read.
     let page =
         format!("WHERE seq IN (SELECT seq FROM cards {query} ORDER BY place LIMIT {limit}) ORDER BY place");

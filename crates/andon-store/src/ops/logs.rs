@@ -67,7 +67,7 @@ impl Store {
     pub async fn prune_logs(&self, term: Term) -> Result<()> {
         let closed_by = |tx: &Tx| tx.now - tx.settings.kanban.log_retention;
         let sql = format!("{CLOSED} AND id IN (SELECT card_id FROM logs)");
-        for id in self.read(move |tx| tx.column::<String>(&sql, params![closed_by(tx)])).await? {
+        for id in self.read(move |tx| tx.query::<String>(&sql, params![closed_by(tx)])).await? {
             let sql = format!("DELETE FROM logs WHERE card_id IN ({CLOSED} AND id = $2)");
             self.lead(term, move |tx| tx.execute(&sql, params![closed_by(tx), id])).await?;
         }

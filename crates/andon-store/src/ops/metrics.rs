@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use andon_core::authority::Caller;
-use andon_core::condition;
 use andon_core::fleet::SILENCE;
 use andon_core::request::{BoardMetrics, GetMetrics, Metrics};
 use andon_core::{Period, Result, Time};
 
-use super::status::{needs_a_person, open_cases};
+use super::status::{each_open_case, why_a_person};
 use crate::attention::incidents;
 use crate::facts;
 use crate::tx::Tx;
@@ -21,19 +20,19 @@ pub(super) fn measure(tx: &Tx, caller: &Caller, _: GetMetrics) -> Result<Metrics
     let mut boards = BTreeMap::from_iter(
         seen.map(|board| (&board.slug, BoardMetrics { board: board.slug.clone(), ..Default::default() })),
     );
-    for case in open_cases(tx, caller, None)?.0 {
+    each_open_case(tx, caller, None, |case| {
         let (card, facts) = (&case.card, case.facts(tx, &fleet));
-        let Some(board) = boards.get_mut(&card.board_slug) else { continue };
+        let Some(board) = boards.get_mut(&card.board_slug) else { return };
         *board.open.entry(card.status).or_default() += 1;
         if case.run.is_none() && card.next_run(tx.settings).is_some() {
             board.queued += 1;
             board.oldest_queued = board.oldest_queued.max(age(card.status_since));
         }
-        if let Some(cause) = condition::causes(&facts).iter().find(|cause| needs_a_person(cause, &case)) {
+        if let Some(cause) = why_a_person(&facts) {
             *board.stuck.entry(cause.kind(&facts)).or_default() += 1;
             board.oldest_wait = board.oldest_wait.max(age(cause.since(&facts)));
         }
-    }
+    })?;
     let (unsent_notices, oldest): (i64, Option<Time>) =
         tx.query("SELECT count(*), min(created_at) FROM notices", &[])?.pop().unwrap_or_default();
     Ok(Metrics {
@@ -50,7 +49,7 @@ pub(super) fn measure(tx: &Tx, caller: &Caller, _: GetMetrics) -> Result<Metrics
 
 fn hand_offs(tx: &Tx) -> Result<Vec<f64>> {
     let sql = "SELECT waited FROM runs WHERE claimed_at > $1 AND waited IS NOT NULL ORDER BY claimed_at DESC LIMIT 1000";
-    let mut waits: Vec<i64> = tx.column(sql, params![tx.now - HAND_OFFS_OF])?;
+    let mut waits: Vec<i64> = tx.query(sql, params![tx.now - HAND_OFFS_OF])?;
     waits.sort_unstable();
     Ok(waits.into_iter().map(seconds).collect())
 }

@@ -49,7 +49,7 @@ pub(super) fn pauses(tx: &Tx, caller: &Caller, _: ListPauses) -> Result<PauseLis
 
 pub(super) fn resume(tx: &Tx, caller: &Caller, request: ResumeProvider) -> Result<Okay> {
     caller.must_be_person("resume a provider")?;
-    let paused: Vec<String> = tx.column("SELECT provider FROM pauses", &[])?;
+    let paused: Vec<String> = tx.query("SELECT provider FROM pauses", &[])?;
     if !paused.contains(&request.provider) {
         return Err(
             Error::unknown("paused provider", &request.provider, paused).hint("`andon quota` lists them.")

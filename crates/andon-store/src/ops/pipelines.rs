@@ -18,8 +18,7 @@ pub(super) fn run(tx: &Tx, caller: &Caller, request: RunPipeline) -> Result<Pipe
 
 fn file(tx: &Tx, caller: &Caller, request: &RunPipeline) -> Result<PipelineRun> {
     limits::required("pipeline's name", &request.name, limits::NAME)?;
-    let mut run =
-        format!("{}-{}", text::one_line(&request.name).replace(' ', "-"), &secret::card_id()?[2..8]);
+    let mut run = format!("{}-{}", text::one_line(&request.name).replace(' ', "-"), secret::suffix()?);
     let mut cards = BTreeMap::<String, String>::new();
     for stage in pipeline::in_order(&request.stages)? {
         let ids =

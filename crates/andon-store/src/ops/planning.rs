@@ -113,7 +113,7 @@ fn routed(tx: &Tx, name: Option<String>) -> Option<String> {
 /// The parts wait for whatever the card waits for, and the card for all of them.
 fn split(tx: &Tx, planner: &Caller, card: &mut Stored<Card>, parts: Vec<PlannedCard>) -> Result<Vec<String>> {
     let deps: Vec<String> =
-        tx.column("SELECT parent FROM links WHERE child = $1 AND waived = 0", params![card.id])?;
+        tx.query("SELECT parent FROM links WHERE child = $1 AND waived = 0", params![card.id])?;
     let stage = |(index, part): (usize, PlannedCard)| request::Stage {
         id: part.id.unwrap_or_else(|| (index + 1).to_string()),
         after: part.after,

@@ -15,7 +15,7 @@ use crate::owners;
 use crate::tx::Tx;
 
 pub(super) fn list(tx: &Tx, _: &Caller, _: ListMembers) -> Result<MemberList> {
-    Ok(MemberList { members: tx.roster()? })
+    Ok(MemberList { members: tx.roster()?.to_vec() })
 }
 
 pub(super) fn add(tx: &Tx, caller: &Caller, request: AddMember) -> Result<MemberReply> {

@@ -1,7 +1,7 @@
 //! The only way in which a card starts running. Every limit is checked here, by the same
 //! evaluation that `explain` shows.
 
-mod lines;
+mod next;
 mod takers;
 
 use andon_core::authority::{self, Caller, Lack};
@@ -21,14 +21,14 @@ use crate::db::{Column, Stored};
 use crate::facts::{self, Case};
 use crate::flow::{self, Stage};
 use crate::tx::Tx;
-use crate::{deadlines, secret};
+use crate::{deadlines, desk, secret};
 
 /// That an agent asked for work is written at most this often, so that polling stays cheap.
 const NOTE_ASKING_EVERY: Period = Period::minutes(1);
 
 pub(super) fn claim(tx: &Tx, caller: &Caller, request: Claim) -> Result<Option<Claimed>> {
     let lease = lease(tx, &request)?;
-    deadlines::sweep(tx)?;
+    deadlines::sweep_once(tx)?;
     let fleet = facts::fleet(tx)?;
     let takers = Takers::find(tx, caller, &fleet, &request)?;
     if request.lane.is_none() {
@@ -36,7 +36,7 @@ pub(super) fn claim(tx: &Tx, caller: &Caller, request: Claim) -> Result<Option<C
     }
     let found = match &request.task_id {
         Some(id) => Some(named(tx, &fleet, &takers, tx.card(caller, id)?.into_inner())?),
-        None => lines::next(tx, caller, &fleet, &takers, request.board.as_deref())?,
+        None => next::next(tx, caller, &fleet, &takers, request.board.as_deref())?,
     };
     found.map(|(card, taker)| start(&tx.acting(&taker.name), card, taker, lease, request)).transpose()
 }
@@ -89,7 +89,7 @@ fn refusal(tx: &Tx, fleet: &Fleet, takers: &Takers, card: &Card, taker: &Member)
     {
         return Ok(Some(Refusal { error, holds_the_agent: false, over_budget: false }));
     }
-    let case = Case::load(
+    let case = Case::without_watch(
         tx,
         Card { assignee: card.assignee.clone().or(Some(taker.name.clone())), ..card.clone() },
     )?;
@@ -164,10 +164,8 @@ fn start(tx: &Tx, card: Card, taker: &Member, lease: Period, request: Claim) -> 
     let waited = (tx.now - card.status_since).0;
     flow::enter(tx, &mut card, Stage::Running)?;
     let secret = secret::new()?;
-    run.id = tx.insert_numbered(
-        &run,
-        vec![("token_hash", secret::hash(&secret).to_value()), ("waited", waited.to_value())],
-    )?;
+    let hash = secret::hash(&secret);
+    desk::add_run(tx, &card, &mut run, vec![("token_hash", hash.to_value()), ("waited", waited.to_value())])?;
     tx.event(&card, EventKind::Claimed, json!({"run": run.id, "runtime": run.runtime, "lane": run.lane}))?;
     let context = run.lane.as_ref().map(|_| context::render(tx, &card)).transpose()?;
     let sql = "SELECT session FROM runs WHERE card_id = $1 AND agent_name = $2 AND purpose = $3 AND session IS NOT NULL ORDER BY id DESC LIMIT 1";

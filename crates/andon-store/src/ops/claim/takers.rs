@@ -60,7 +60,7 @@ impl<'a> Takers<'a> {
 
 /// Another member may have a lane of the same name.
 fn own_lane(tx: &Tx, caller: &Caller, name: &str) -> Result<Lane> {
-    let lane = tx.recall("WHERE name = $1 AND member = $2", params![name, caller.name()])?.pop();
+    let lane = tx.one("WHERE name = $1 AND member = $2", params![name, caller.name()])?;
     lane.ok_or_else(|| Error::conflict(format!("the lane {} has not announced itself", text::clip(name, 80))))
 }
 

@@ -49,7 +49,7 @@ pub(crate) fn carry(tx: &Tx, card: &Card, source: &mut ImportedCard, known: Know
     for event in missing(take(&mut source.events), had, |event| (event.kind.clone(), event.at)) {
         let (board, card_id) = (card.board_slug.clone(), Some(card.id.clone()));
         tx.announce();
-        tx.insert_next(&Event {
+        tx.append_later(&Event {
             id: 0,
             board,
             card_id,

@@ -80,7 +80,7 @@ impl Links {
     /// Links made here can turn a new link of the source into a cycle.
     fn close_a_cycle(&self, tx: &Tx, card: &Card) -> Result<bool> {
         let linked: HashSet<String> =
-            tx.column("SELECT parent FROM links WHERE child = $1", params![card.id])?.into_iter().collect();
+            tx.query("SELECT parent FROM links WHERE child = $1", params![card.id])?.into_iter().collect();
         for (parent, ..) in self.parents.iter().filter(|(id, ..)| !linked.contains(id)) {
             match links::refuse_cycle(tx, &card.id, parent) {
                 Err(error) if error.kind == ErrorKind::Invalid => return Ok(true),

@@ -134,7 +134,7 @@ pub(crate) fn undo_park(tx: &Tx, card: &Card) -> Result<Option<Time>> {
     let sql =
         "SELECT at FROM events WHERE card_id = $1 AND kind = $2 AND actor IS NULL AND at > $3 ORDER BY id";
     let undone: Vec<Time> =
-        tx.column(sql, params![card.id, EventKind::WriteQueued.as_str(), tx.now - budget.window])?;
+        tx.query(sql, params![card.id, EventKind::WriteQueued.as_str(), tx.now - budget.window])?;
     if (undone.len() as i64) < budget.count {
         let comment = say!(language, "mirror-undone", count = undone.len() + 1, most = budget.count);
         return queue(tx, &mut tx.any_card(&card.id)?, Deed::Undo, Some(comment), None).map(|()| None);
@@ -197,7 +197,7 @@ impl Store {
                     .for_each(|action| action.tries += 1);
                 tx.update(&mut card).map(|()| card.into_inner())
             };
-            tx.column(sql, params![board, tx.now, BATCH])?.into_iter().map(begin).collect()
+            tx.query(sql, params![board, tx.now, BATCH])?.into_iter().map(begin).collect()
         })
         .await
     }

@@ -65,7 +65,7 @@ impl Store {
                 .caller
                 .must_be_keeper("detach Hermes", tx.settings)?;
             if tx.execute("DELETE FROM roots WHERE path = $1", params![root])? == 0 {
-                let attached: Vec<String> = tx.column("SELECT path FROM roots", &[])?;
+                let attached: Vec<String> = tx.query("SELECT path FROM roots", &[])?;
                 return Err(Error::unknown("attached folder", &root, attached));
             }
             incidents::close(tx, &fault_cause(&root))?;
@@ -94,7 +94,7 @@ impl Store {
                 return Ok(Watchlist::default());
             }
             let due =
-                tx.column("SELECT DISTINCT board FROM write_backs WHERE due_at <= $1", params![tx.now])?;
+                tx.query("SELECT DISTINCT board FROM write_backs WHERE due_at <= $1", params![tx.now])?;
             Ok(Watchlist { roots, boards: mirrored(tx)?.into_iter().map(|(board, _)| board).collect(), due })
         })
         .await

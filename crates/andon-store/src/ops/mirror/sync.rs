@@ -21,7 +21,7 @@ use crate::tx::Tx;
 use crate::{Store, Term, flow, secret};
 
 /// One batch of a board's changes. Every id in it is Hermes'.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct MirrorSync {
     /// Each after its parents.
     pub cards: Vec<ImportedCard>,

@@ -7,36 +7,18 @@ use andon_core::member::Member;
 use andon_core::{ErrorKind, Result};
 
 use super::{Refusal, Takers, refusal};
-use crate::db::{Query, Stored};
+use crate::db::Stored;
+use crate::desk::lines::{self, Line, Waiting};
 use crate::flow;
 use crate::tx::Tx;
 
-/// The cards that wait for one kind of run by one agent.
-#[derive(Clone, Copy)]
-enum Line<'a> {
-    /// With no agent, the pool.
-    Work(Option<&'a str>),
-    Review(&'a str),
-    Planning,
-}
-
-/// A line, and the first card in it that has not been looked at.
-struct Head<'a> {
-    line: Line<'a>,
-    place: i64,
-    card_id: String,
-}
-
-fn lines<'a>(tx: &Tx, takers: &Takers<'a>) -> Result<Vec<Line<'a>>> {
-    let agents = || takers.agents.iter().filter(|agent| !agent.human).map(|agent| agent.name.as_str());
-    let any_reviews =
-        tx.value::<i64>("SELECT place FROM cards WHERE status = 'review' LIMIT 1", &[])?.is_some();
-    let plans = agents().any(|name| tx.settings.kanban.orchestrator_profile.as_deref() == Some(name));
+fn lines(tx: &Tx, takers: &Takers) -> Vec<Line> {
+    let kanban = &tx.settings.kanban;
+    let agents = || takers.agents.iter().filter(|agent| !agent.human).map(|agent| agent.name.clone());
+    let plans = agents().any(|name| kanban.orchestrator_profile.as_deref() == Some(name.as_str()));
     let work = agents().map(Some).chain(takers.pool.first().map(|_| None)).map(Line::Work);
-    Ok(work
-        .chain(agents().filter(|_| any_reviews).map(Line::Review))
-        .chain(plans.then_some(Line::Planning))
-        .collect())
+    let planning = plans.then_some(Line::Planning { of_all: kanban.auto_decompose });
+    work.chain(agents().map(Line::Review)).chain(planning).collect()
 }
 
 pub(super) fn next<'a>(
@@ -52,12 +34,9 @@ pub(super) fn next<'a>(
             .filter(|board| board.is_active() && board.mirror.is_none())
             .map(|board| board.slug),
     );
-    let mut heads = Vec::new();
-    for line in lines(tx, takers)? {
-        heads.extend(head(tx, &boards, line, i64::MIN)?);
-    }
+    let mut heads = lines::heads(tx, &boards, lines(tx, takers), i64::MIN)?;
     while let Some(first) = (0..heads.len()).min_by_key(|index| heads[*index].place) {
-        let Head { line, place, card_id } = heads.swap_remove(first);
+        let Waiting { line, place, card_id, .. } = heads.swap_remove(first);
         let card = match tx.any_card(&card_id) {
             Err(error) if error.kind == ErrorKind::Damaged => None,
             card => Some(card?.into_inner()),
@@ -78,7 +57,7 @@ pub(super) fn next<'a>(
             }
         }
         if worth_going_on {
-            heads.extend(head(tx, &boards, line, place)?);
+            heads.extend(lines::heads(tx, &boards, vec![line], place)?);
         }
     }
     Ok(None)
@@ -94,23 +73,4 @@ fn ask_for_more(tx: &Tx, card: &Card) -> Result<bool> {
         return Ok(false);
     }
     flow::enter(&tx.as_board(), &mut card, flow::QUEUE).map(|()| true)
-}
-
-/// The filters only spare the evaluation cards that it would refuse anyway.
-fn head<'a>(tx: &Tx, boards: &[String], line: Line<'a>, after: i64) -> Result<Option<Head<'a>>> {
-    let mut query = Query::default();
-    match line {
-        Line::Work(None) => query.and("status = 'ready' AND assignee IS NULL"),
-        Line::Work(agent) => query.filter("status = 'ready' AND assignee = ?", agent),
-        Line::Review(agent) => {
-            query.filter("status = 'review' AND step = 'review' AND reviewer = ?", Some(agent))
-        }
-        Line::Planning if tx.settings.kanban.auto_decompose => query.and("status = 'triage' AND draft = 0"),
-        Line::Planning => query.and("status = 'triage' AND draft = 0 AND step <> 'work'"),
-    };
-    query.filter("place > ?", Some(&after)).one_of("board_slug", boards).and("retry_at IS NULL");
-    let first = tx
-        .query(&format!("SELECT place, id FROM cards {query} ORDER BY place LIMIT 1"), &query.params)?
-        .pop();
-    Ok(first.map(|(place, card_id)| Head { line, place, card_id }))
 }
