@@ -146,7 +146,7 @@ impl List {
         };
         ListCards {
             board: session.board().filter(|_| !self.all_boards),
-            status: Some(Vec::from_iter(statuses.into_iter().map(Status::as_str)).join(",")),
+            status: Some(Status::list(&statuses)),
             assignee: self.assignee,
             mine: self.mine,
             tenant: self.tenant,

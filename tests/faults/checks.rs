@@ -19,7 +19,7 @@ use crate::{PATIENCE, poll, rest};
 pub async fn every_card_ends_done_or_told(door: &mut Door) {
     let (mut give_up, mut fewest) = (Instant::now(), usize::MAX);
     loop {
-        let open = cards(door, "triage,todo,scheduled,ready,running,blocked,review").await;
+        let open = cards(door, &Status::list(&Vec::from_iter(Status::open()))).await;
         // A long run leaves a backlog, which may take its time so long as it shrinks.
         if open.len() < fewest {
             (give_up, fewest) = (Instant::now() + PATIENCE, open.len());
@@ -71,7 +71,8 @@ pub async fn the_rest(door: &mut Door, cluster: &Cluster) {
         }
     }
     let (mut writes, mut titles) = (std::mem::take(&mut record.pages().writes), HashSet::new());
-    for Card { id, title, .. } in cards(door, "triage,todo,scheduled,ready,running,blocked,review,done").await
+    for Card { id, title, .. } in
+        cards(door, &Status::list(&Vec::from_iter(Status::open().chain([Status::Done])))).await
     {
         let (shown, writes) = (show(door, &id).await, writes.remove(&id).unwrap_or_default());
         record.count(format!("cards that ended {}", shown.card.status));

@@ -1,6 +1,7 @@
 //! Random operations by people, agents, workers and a lane, with the board's promises checked after
 //! each. `ANDON_TEST_SEED` plays other games, and `ANDON_TEST_GAMES` more of them.
 
+mod bursts;
 mod game;
 mod gates;
 mod promises;
@@ -90,4 +91,13 @@ fn no_card_is_ever_silently_stuck_on_sqlite() {
 #[test]
 fn no_card_is_ever_silently_stuck_on_postgres() {
     nothing_is_stuck(Engine::Postgres, 4);
+}
+
+#[test]
+fn requests_that_share_a_commit_come_out_as_they_do_one_by_one() {
+    for (engine, games) in [(Engine::Sqlite, 12), (Engine::Postgres, 3)] {
+        play(games, |steps| {
+            assert!(bursts::play(engine, steps) > 20, "too few cards were claimed and finished")
+        });
+    }
 }

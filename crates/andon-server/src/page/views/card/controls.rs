@@ -1,13 +1,14 @@
 //! What a person can do to a card.
 
 use andon_core::card::{Card, Status};
-use andon_core::request::{EditCard, Move, Reclaim, RequestPlan, Snooze, Unarchive};
+use andon_core::condition::Remedy;
+use andon_core::request::{EditCard, Move, RequestPlan, Snooze, Unarchive};
 use andon_core::{Period, limits, say};
 use maud::{Markup, html};
 
 use crate::page::forms::{self, Post};
 use crate::page::parts::{self, icon, member};
-use crate::page::remedy::assign;
+use crate::page::remedy::{self, assign};
 use crate::page::visit::Visit;
 
 pub(super) fn bar(visit: &Visit, card: &Card) -> Markup {
@@ -58,10 +59,7 @@ fn by_status(visit: &Visit, card: &Card) -> Markup {
             (press("page-specify", Post::of(RequestPlan { id: id(), decompose: false }).saying(visit.say("page-planning"))))
             (press("page-decompose", Post::of(RequestPlan { id: id(), decompose: true }).saying(visit.say("page-planning"))))
         },
-        Status::Running => {
-            let question = say!(visit.language, "page-reclaim-sure", id = id());
-            press("page-reclaim", Post::of(Reclaim { task_id: Some(id()), reason: None }).asking(question))
-        }
+        Status::Running => remedy::button(visit, &Remedy::Reclaim(id())),
         Status::Blocked => {
             let snooze = |period: Period| {
                 let post = Post::of(Snooze { id: id(), until: visit.now + period })
