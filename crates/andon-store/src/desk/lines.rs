@@ -1,11 +1,11 @@
 //! The first cards in the lines that claims take from.
 
 use std::collections::{BTreeMap, HashMap};
+use std::iter::repeat;
 
 use andon_core::Result;
 use andon_core::card::{Card, Status};
 
-use super::{CARD, Ties};
 use crate::db::{Db, Memo, Query};
 
 /// SQLite joins at most 500 queries into one.
@@ -80,12 +80,14 @@ pub(crate) fn heads(db: &Db, boards: &[String], lines: Vec<Line>, after: i64) ->
     Ok(heads)
 }
 
-/// Reads as many cards as these agents, with one claim for each time that they are named, may take.
-pub(super) fn read_ahead(db: &Db, agents: &[String]) -> Result<()> {
+/// Finds the cards that these agents may take, with one claim for each time that they are named.
+pub(super) fn read_ahead(db: &Db, agents: &[String]) -> Result<Vec<String>> {
     let mut claims = BTreeMap::new();
-    agents.iter().for_each(|agent| *claims.entry(agent).or_default() += 1);
-    let own = claims.into_iter().flat_map(|(agent, count)| {
-        [(Line::Work(Some(agent.clone())), count), (Line::Review(agent.clone()), count)]
+    agents.iter().for_each(|agent| *claims.entry(agent.as_str()).or_default() += 1);
+    // Lines of nobody's bring the count to a power of two, so that there are few statements to prepare.
+    let padded = claims.len().next_power_of_two();
+    let own = claims.into_iter().chain(repeat(("", 0))).take(padded).flat_map(|(agent, count)| {
+        [(Line::Work(Some(agent.into())), count), (Line::Review(agent.into()), count)]
     });
     let lines = Vec::from_iter(own.chain([(Line::Work(None), agents.len())]));
     let found = read(db, None, &lines, i64::MIN)?;
@@ -94,7 +96,7 @@ pub(super) fn read_ahead(db: &Db, agents: &[String]) -> Result<()> {
         (line, Front { is_whole: cards.len() < wanted, cards })
     };
     db.remember(&FRONTS, "", lines.into_iter().map(front).collect());
-    Ok(())
+    Ok(found.into_iter().map(|card| card.card_id).collect())
 }
 
 /// Keeps the fronts true after a change to a card.
@@ -105,7 +107,7 @@ pub(super) fn follow(db: &Db, card: &Card) {
     });
 }
 
-/// So many of the first cards in each line, in their order. The cards themselves are left on the desk.
+/// So many of the first cards in each line, in their order.
 fn read(db: &Db, boards: Option<&[String]>, lines: &[(Line, usize)], after: i64) -> Result<Vec<Waiting>> {
     let mut found = Vec::new();
     for lines in lines.chunks(LINES_AT_ONCE) {
@@ -114,17 +116,15 @@ fn read(db: &Db, boards: Option<&[String]>, lines: &[(Line, usize)], after: i64)
         let firsts = Vec::from_iter(lines.iter().enumerate().map(|(number, (line, count))| {
             let (filter, count) = (line.filter(&mut query), query.param(&(*count as i64)));
             let first = format!("{query} AND {filter} ORDER BY place LIMIT {count}");
-            format!("SELECT CAST({number} AS BIGINT) AS line, seq AS head FROM (SELECT seq FROM cards {first}) AS firsts")
+            format!("SELECT CAST({number} AS BIGINT), firsts.* FROM (SELECT place, id, board_slug FROM cards {first}) AS firsts")
         }));
-        let rest = format!("JOIN ({}) AS heads ON seq = head", firsts.join(" UNION ALL "));
-        let extra = format!("line, place, id, board_slug, {}", Ties::SELECTED);
-        for (((number, place, card_id, board), ties), card) in
-            db.all_with::<Card, ((i64, i64, String, String), Ties)>(&extra, &rest, &query.params)?
-        {
-            ties.keep(db, &card_id);
-            card.into_iter().for_each(|card| db.remember(&CARD.memo, &card_id, Some(card)));
-            found.push(Waiting { line: lines[number as usize].0.clone(), place, card_id, board });
-        }
+        db.each(
+            &firsts.join(" UNION ALL "),
+            &query.params,
+            |(number, place, card_id, board): (i64, _, _, _)| {
+                found.push(Waiting { line: lines[number as usize].0.clone(), place, card_id, board })
+            },
+        )?;
     }
     found.sort_by_key(|card| card.place);
     Ok(found)

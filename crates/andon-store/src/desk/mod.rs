@@ -64,14 +64,17 @@ pub(crate) fn prepare<'a>(db: &Db, needs: impl Iterator<Item = &'a Needs> + Clon
     let holder =
         |needs: &Needs| db.recalled(&TOKEN.memo, needs.token_hash.as_ref()?)?.map(|token| token.agent_name);
     let claimers = Vec::from_iter(needs.clone().filter(|needs| needs.wants_next).filter_map(holder));
-    if claimers.len() > 1 {
-        lines::read_ahead(db, &claimers)?;
-    }
-    let cards = Vec::from_iter(needs.filter_map(|needs| needs.card.clone()));
-    for (id, ties) in db.look_ahead::<_, Ties>(&CARD, &cards, Ties::SELECTED)? {
-        ties.keep(db, &id);
-    }
-    db.look_ahead::<_, i64>(&OPEN_RUN, &cards, "id").map(drop)
+    let finishing = Vec::from_iter(needs.filter_map(|needs| needs.card.clone()));
+    let next = if claimers.len() > 1 { lines::read_ahead(db, &claimers)? } else { Vec::new() };
+    fetch_cards(db, &[&finishing[..], &next].concat())?;
+    db.look_ahead::<_, i64>(&OPEN_RUN, &finishing, "id").map(drop)
+}
+
+/// Reads the cards that are not on the desk yet, with their ties.
+pub(crate) fn fetch_cards(db: &Db, ids: &[String]) -> Result<()> {
+    let found = db.look_ahead::<_, Ties>(&CARD, ids, Ties::SELECTED)?;
+    found.into_iter().for_each(|(id, ties)| db.remember(&TIES, &id, ties));
+    Ok(())
 }
 
 /// What hangs on a card. Read along with it, this spares the queries that would find nothing.
@@ -86,10 +89,6 @@ impl Ties {
     const SELECTED: &str = "(SELECT waived FROM links WHERE child = cards.id LIMIT 1),
         (SELECT waived FROM links WHERE parent = cards.id LIMIT 1),
         (SELECT max(comments.id) FROM comments WHERE card_id = cards.id)";
-
-    fn keep(self, db: &Db, card_id: &str) {
-        db.remember(&TIES, card_id, self);
-    }
 
     /// Nothing unless they came with the card.
     pub fn known(db: &Db, card: &Card) -> Option<Self> {

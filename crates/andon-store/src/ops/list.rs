@@ -20,9 +20,10 @@ pub(super) fn cards(tx: &Tx, caller: &Caller, request: ListCards) -> Result<Card
     let after = request.after.or(Some(i64::MIN.to_string()));
     let query = filters(tx, caller, &ListCards { after, ..request })?;
     // The page is chosen from an index alone, and only its cards are then read.
-    let page =
-        format!("WHERE seq IN (SELECT seq FROM cards {query} ORDER BY place LIMIT {limit}) ORDER BY place");
-    let rows = tx.all_with::<Card, i64>("place", &page, &query.params)?;
+    let page = format!("WHERE seq IN (SELECT seq FROM cards {query} ORDER BY place LIMIT {limit})");
+    let mut rows = tx.all_with::<Card, i64>("place", &page, &query.params)?;
+    // The database would copy every column in order to sort.
+    rows.sort_by_cached_key(|(place, _)| *place);
     let next = rows.last().filter(|_| rows.len() as i64 == limit).map(|(place, _)| place.to_string());
     let (cards, damaged) = db::sort_out(rows.into_iter().map(|(_, card)| card));
     Ok(CardList { cards, next, damaged })

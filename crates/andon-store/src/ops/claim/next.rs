@@ -9,16 +9,23 @@ use andon_core::{ErrorKind, Result};
 use super::{Refusal, Takers, refusal};
 use crate::db::Stored;
 use crate::desk::lines::{self, Line, Waiting};
-use crate::flow;
 use crate::tx::Tx;
+use crate::{desk, flow};
 
-fn lines(tx: &Tx, takers: &Takers) -> Vec<Line> {
+fn lines(tx: &Tx, takers: &Takers) -> Result<Vec<Line>> {
     let kanban = &tx.settings.kanban;
     let agents = || takers.agents.iter().filter(|agent| !agent.human).map(|agent| agent.name.clone());
     let plans = agents().any(|name| kanban.orchestrator_profile.as_deref() == Some(name.as_str()));
     let work = agents().map(Some).chain(takers.pool.first().map(|_| None)).map(Line::Work);
     let planning = plans.then_some(Line::Planning { of_all: kanban.auto_decompose });
-    work.chain(agents().map(Line::Review)).chain(planning).collect()
+    let mut reviewers = Vec::from_iter(agents());
+    // Each line of reviews goes through all the cards in review, so those that are empty are found in one pass.
+    if reviewers.len() > 1 {
+        let sql = "SELECT DISTINCT reviewer FROM cards WHERE status = 'review' AND reviewer IS NOT NULL";
+        let wanted: Vec<String> = tx.query(sql, &[])?;
+        reviewers.retain(|name| wanted.contains(name));
+    }
+    Ok(work.chain(reviewers.into_iter().map(Line::Review)).chain(planning).collect())
 }
 
 pub(super) fn next<'a>(
@@ -34,9 +41,10 @@ pub(super) fn next<'a>(
             .filter(|board| board.is_active() && board.mirror.is_none())
             .map(|board| board.slug),
     );
-    let mut heads = lines::heads(tx, &boards, lines(tx, takers), i64::MIN)?;
+    let mut heads = lines::heads(tx, &boards, lines(tx, takers)?, i64::MIN)?;
     while let Some(first) = (0..heads.len()).min_by_key(|index| heads[*index].place) {
         let Waiting { line, place, card_id, .. } = heads.swap_remove(first);
+        desk::fetch_cards(tx, std::slice::from_ref(&card_id))?;
         let card = match tx.any_card(&card_id) {
             Err(error) if error.kind == ErrorKind::Damaged => None,
             card => Some(card?.into_inner()),
