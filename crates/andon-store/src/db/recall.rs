@@ -67,6 +67,9 @@ impl Memos {
 
     /// Forgets whatever the statement may change.
     pub fn before(&self, sql: &str) {
+        if sql.starts_with("SAVEPOINT") || sql.starts_with("RELEASE") {
+            return;
+        }
         let table_after = |verb: &str| sql.strip_prefix(verb)?.split_whitespace().next();
         let deleted_from = || table_after("DELETE FROM ").filter(|table| !CASCADING.contains(table));
         match table_after("INSERT INTO ").or_else(|| table_after("UPDATE ")).or_else(deleted_from) {

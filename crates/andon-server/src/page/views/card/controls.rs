@@ -3,7 +3,7 @@
 use andon_core::card::{Card, Status};
 use andon_core::condition::Remedy;
 use andon_core::request::{EditCard, Move, RequestPlan, Snooze, Unarchive};
-use andon_core::{Period, limits, say};
+use andon_core::{Period, limits};
 use maud::{Markup, html};
 
 use crate::page::forms::{self, Post};
