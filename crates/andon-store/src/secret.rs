@@ -63,3 +63,18 @@ pub(crate) fn read_run_token(token: &str) -> Option<(i64, &str)> {
 pub(crate) fn hash(data: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(data))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn ids_in_a_row_start_alike_and_still_differ() {
+        let ids = Vec::from_iter((0..10 * usize::from(IDS_ALIKE)).map(|_| card_id().unwrap()));
+        assert!(ids.iter().all(|id| id.len() == 14 && andon_core::card::card_id(id).is_ok()));
+        assert_eq!(BTreeSet::from_iter(&ids).len(), ids.len());
+        assert!((2..=10).contains(&BTreeSet::from_iter(ids.iter().map(|id| &id[..6])).len()));
+    }
+}

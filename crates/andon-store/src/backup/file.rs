@@ -63,7 +63,11 @@ fn partial_file(path: &Path) -> Result<TempPath> {
     let mut prefix = path.file_name().unwrap_or_default().to_owned();
     prefix.push(".");
     let file = tempfile::Builder::new().prefix(&prefix).suffix(PARTIAL).tempfile_in(folder_of(path));
-    let file = file.map_err(|error| std::io::Error::from(error.kind()));
+    // The library's own message names the temporary file, which the user has never heard of.
+    let file = file.map_err(|error| match error.kind() {
+        NotFound => std::io::Error::other("its folder does not exist"),
+        kind => kind.into(),
+    });
     let file = file.trying(format_args!("write {}", path.display()));
     Ok(file.map_err(|error| error.hint("Name a file in a folder that you can write to."))?.into_temp_path())
 }
