@@ -29,20 +29,27 @@ pub(crate) fn next(tx: &Tx, after: Time) -> Result<Option<Time>> {
 /// Like [`sweep`], but the requests of one commit share a look at the timers. A deadline that one of
 /// them sets is for the next commit to see.
 pub(crate) fn sweep_once(tx: &Tx) -> Result<()> {
+    // It names no table, so that no write makes the commit look again.
     const FIRST: Memo<Option<Time>> = Memo::new("first deadline", &[]);
-    let first = tx.recalled(&FIRST, "").map_or_else(|| next(tx, Time(i64::MIN)), Ok)?;
-    match first.is_some_and(|at| at <= tx.now) {
-        true => sweep(tx).and_then(|_| next(tx, Time(i64::MIN))),
-        false => Ok(first),
+    let mut first = tx.recalled(&FIRST, "").map_or_else(|| first_deadline(tx), Ok)?;
+    if first.is_some_and(|at| at <= tx.now) {
+        act_on_due(tx)?;
+        first = first_deadline(tx)?;
     }
-    .map(|first| tx.remember(&FIRST, "", first))
+    tx.remember(&FIRST, "", first);
+    Ok(())
 }
 
 /// Acts on every deadline that has passed, and gives the number of runs that it ended.
 pub(crate) fn sweep(tx: &Tx) -> Result<i64> {
-    if next(tx, Time(i64::MIN))?.is_none_or(|at| at > tx.now) {
-        return Ok(0);
-    }
+    if first_deadline(tx)?.is_some_and(|at| at <= tx.now) { act_on_due(tx) } else { Ok(0) }
+}
+
+fn first_deadline(tx: &Tx) -> Result<Option<Time>> {
+    next(tx, Time(i64::MIN))
+}
+
+fn act_on_due(tx: &Tx) -> Result<i64> {
     let tx = &tx.as_board();
     let expired = expire_leases(tx)?;
     wake_scheduled(tx)?;

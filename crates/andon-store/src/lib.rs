@@ -193,6 +193,8 @@ impl Store {
     }
 
     fn writer(&self) -> &Writer {
+        // A service writes as it starts, and its first request may be hours away.
+        self.0.is_fresh.store(false, Ordering::Relaxed);
         self.0.writer.get_or_init(|| Writer::start(self.0.pool.clone()))
     }
 }

@@ -11,7 +11,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use andon_core::settings::Settings;
-use andon_core::{Error, Result, Time};
+use andon_core::{Error, ErrorKind, Result, Time};
 use tokio::sync::oneshot;
 
 use crate::db::Db;
@@ -37,12 +37,12 @@ pub(crate) struct Writer {
 impl Writer {
     pub fn start(pool: Arc<Pool>) -> Self {
         let (queue, arrivals) = mpsc::channel();
-        let mut line = Line::new(pool, arrivals);
+        let mut clerk = Clerk::new(pool, arrivals);
         let thread = std::thread::spawn(move || {
-            while !line.waiting.is_empty()
-                || line.arrivals.recv().map(|one| line.waiting.push_back(one)).is_ok()
+            while !clerk.waiting.is_empty()
+                || clerk.arrivals.recv().map(|one| clerk.waiting.push_back(one)).is_ok()
             {
-                line.settle(LARGEST_BATCH);
+                clerk.settle(LARGEST_BATCH);
             }
         });
         Self { running: Some((queue, thread)) }
@@ -61,10 +61,10 @@ impl Writer {
 pub(crate) async fn alone<T: Send + 'static>(pool: Arc<Pool>, needs: Needs, work: impl Work<T>) -> Result<T> {
     let (entry, reply) = Entry::new(needs, work);
     {
-        let mut line = Line::new(pool.clone(), mpsc::channel().1);
-        line.waiting.push_back(entry);
-        line.settle(1);
-        line.db.into_iter().for_each(|db| pool.put_back(db));
+        let mut clerk = Clerk::new(pool.clone(), mpsc::channel().1);
+        clerk.waiting.push_back(entry);
+        clerk.settle(1);
+        clerk.db.into_iter().for_each(|db| pool.put_back(db));
     }
     reply.await
 }
@@ -80,7 +80,7 @@ impl Drop for Writer {
 }
 
 /// The writing thread's side of the queue.
-struct Line {
+struct Clerk {
     pool: Arc<Pool>,
     /// After a failure the connection is dropped, which rolls back whatever is left.
     db: Option<Db>,
@@ -95,7 +95,7 @@ enum Outcome {
     Spoiled(usize, Error),
 }
 
-impl Line {
+impl Clerk {
     fn new(pool: Arc<Pool>, arrivals: mpsc::Receiver<Entry>) -> Self {
         Self { pool, db: None, arrivals, waiting: VecDeque::new() }
     }
@@ -104,12 +104,19 @@ impl Line {
     fn settle(&mut self, most: usize) {
         match self.transact(most) {
             Ok(Outcome::Committed(count)) => self.waiting.drain(..count).for_each(Entry::answer),
+            // The refusal stands. What is left to commit are the events that outlast it.
             Ok(Outcome::Spoiled(1, refusal)) if self.waiting[0].refusal.is_none() => {
                 self.waiting[0].refusal = Some(refusal);
                 self.settle(1);
             }
             Ok(Outcome::Spoiled(1, error)) => self.fail(1, &error),
-            Ok(Outcome::Spoiled(count, _)) => self.settle(count / 2),
+            // The database's own error may be that of a write that an earlier request deferred.
+            Ok(Outcome::Spoiled(count, error))
+                if matches!(error.kind, ErrorKind::Internal | ErrorKind::Unavailable) =>
+            {
+                self.settle(count / 2)
+            }
+            Ok(Outcome::Spoiled(count, _)) => self.settle(count - 1),
             Err(error) => self.fail(most, &error),
         }
     }
@@ -152,9 +159,10 @@ impl Line {
 
     /// Runs the requests at hand, and then those that have come meanwhile. `ran` counts the ones begun.
     fn run(&mut self, db: &Db, mut now: Time, most: usize, ran: &mut usize) -> Result<()> {
-        let (settings, began, mut at_hand) =
-            (self.pool.settings(), Instant::now(), self.waiting.len().min(most));
+        let (began, mut at_hand) = (Instant::now(), self.waiting.len().min(most));
         loop {
+            // Like the time, these are no older than any of the requests.
+            let settings = self.pool.settings();
             desk::prepare(db, self.waiting.range(*ran..at_hand).map(|entry| &entry.needs))?;
             for entry in self.waiting.range_mut(*ran..at_hand) {
                 *ran += 1;
@@ -193,9 +201,9 @@ impl Entry {
     fn run(&mut self, db: &Db, now: Time, settings: &Settings) -> Result<()> {
         if self.refusal.is_none() {
             self.effects = Effects::default();
-            db.take_mark();
+            db.take_is_dirty();
             match self.job.run(&Tx::new(db, now, settings, &self.effects)) {
-                Err(_) if !db.take_mark() => {}
+                Err(_) if !db.take_is_dirty() => {}
                 result => return result,
             }
         }

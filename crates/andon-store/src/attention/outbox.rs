@@ -95,7 +95,6 @@ pub(crate) fn alert(tx: &Tx, person: &str, text: &str) -> Result<()> {
     queue(tx, &Recipient::Person(person.to_owned()), Kind::Alert, None, Some(text))
 }
 
-/// It may still say so after the last has gone with its card, which only costs a look.
 pub(crate) fn has_subscribers(tx: &Tx) -> Result<bool> {
     const ANY: Memo<bool> = Memo::new("any subscription", &["subscriptions"]);
     tx.recall(&ANY, "", || Ok(tx.value::<i64>("SELECT id FROM subscriptions LIMIT 1", &[])?.is_some()))

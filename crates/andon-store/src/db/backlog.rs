@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use andon_core::Result;
 
+use super::reach::Reach;
 use super::record::insert_sql;
 use super::{Db, Record, Value, Values};
 
@@ -24,9 +25,8 @@ impl Backlog {
     }
 
     /// Whether the statement may see the rows, or may undo what comes after them.
-    pub fn must_precede(&self, sql: &str) -> bool {
-        let is_plain = ["SELECT", "INSERT", "UPDATE", "DELETE"].iter().any(|verb| sql.starts_with(verb));
-        self.0.borrow().as_ref().is_some_and(|rows| !is_plain || sql.contains(rows.table))
+    pub fn must_precede(&self, sql: &str, reach: Reach) -> bool {
+        self.0.borrow().as_ref().is_some_and(|rows| reach == Reach::Unknown || sql.contains(rows.table))
     }
 }
 
@@ -43,7 +43,7 @@ impl Db {
         {
             self.insert_backlog()?;
         }
-        self.is_marked.set(true);
+        self.is_dirty.set(true);
         let mut rows = self.backlog.0.borrow_mut();
         let rows =
             rows.get_or_insert(Rows { table: T::TABLE, columns: &T::COLUMNS[1..], values: Vec::new() });

@@ -15,6 +15,7 @@ mod pipeline;
 mod place;
 mod postgres;
 mod query;
+mod reach;
 mod recall;
 mod row;
 mod sqlite;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 
 use andon_core::{Result, Time};
 pub(crate) use query::Query;
+use reach::Reach;
 pub(crate) use recall::{Lookup, Memo};
 pub(crate) use record::{Record, Stored, insert_sql, sort_out};
 pub(crate) use row::{Fields, FromRow, Row, Values};
@@ -53,12 +55,7 @@ impl Location {
             Self::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, create)?),
             Self::Postgres(url) => Box::new(postgres::Postgres::open(url)?),
         };
-        Ok(Db {
-            backend,
-            memos: Default::default(),
-            backlog: Default::default(),
-            is_marked: Cell::new(false),
-        })
+        Ok(Db { backend, memos: Default::default(), backlog: Default::default(), is_dirty: Cell::new(false) })
     }
 
     /// Calls `on_commit` whenever any process announces a commit, until the result is dropped.
@@ -143,7 +140,7 @@ pub(crate) struct Db {
     backend: Box<dyn Backend>,
     memos: recall::Memos,
     backlog: backlog::Backlog,
-    is_marked: Cell<bool>,
+    is_dirty: Cell<bool>,
 }
 
 /// Every statement comes through here, so nothing that it changes is recalled afterwards.
@@ -168,7 +165,7 @@ impl Db {
     pub fn batch(&self, sql: &str) -> Result<()> {
         self.insert_backlog()?;
         self.memos.forget_all();
-        self.is_marked.set(true);
+        self.is_dirty.set(true);
         self.backend.batch(sql)
     }
 
@@ -180,7 +177,7 @@ impl Db {
         self.run(sql, || self.backend.defer(sql, params))
     }
 
-    /// Hands over each row as it comes, so that a long result need not be held.
+    /// Hands over each row as it comes, so that a long result is not held twice.
     pub fn each<T: FromRow>(&self, sql: &str, params: &[Value], mut take: impl FnMut(T)) -> Result<()> {
         let mut read = |row: &dyn Row| T::from_row(&mut Fields::new(row)).map(&mut take);
         self.run(sql, || self.backend.each_row(sql, params, &mut read))
@@ -192,24 +189,28 @@ impl Db {
 
     /// Runs a `ROLLBACK`. The failure of a deferred write that it undoes anyway is no failure of its own.
     pub fn undo(&self, sql: &str) -> Result<()> {
-        let _ = self.flush();
+        // SQLite may have rolled back by itself, and would then commit these rows on their own.
+        self.backlog.clear();
+        let _ = self.backend.flush();
         self.execute(sql, &[]).map(drop)
     }
 
-    /// Whether a statement has written, or has failed, since the last call.
-    pub fn take_mark(&self) -> bool {
-        self.is_marked.take()
+    /// Whether a statement has written, or has failed, since the last call. Only a rollback undoes either.
+    pub fn take_is_dirty(&self) -> bool {
+        self.is_dirty.take()
     }
 
     fn run<T>(&self, sql: &str, statement: impl FnOnce() -> Result<T>) -> Result<T> {
-        if self.backlog.must_precede(sql) {
+        let reach = Reach::of(sql);
+        if self.backlog.must_precede(sql, reach) {
             self.insert_backlog()?;
         }
-        if !sql.starts_with("SELECT") {
-            self.memos.before(sql);
-            self.is_marked.set(true);
+        self.memos.forget(reach);
+        let result = statement();
+        if reach != Reach::Nothing || result.is_err() {
+            self.is_dirty.set(true);
         }
-        statement().inspect_err(|_| self.is_marked.set(true))
+        result
     }
 }
 

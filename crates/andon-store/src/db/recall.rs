@@ -1,7 +1,7 @@
 //! What a transaction has already read, so that the requests of one commit share it.
 //!
 //! No other connection can change what a transaction sees, so a result holds until this one writes to
-//! a table that it is from, or undoes anything. A debug build reads it again each time, and compares.
+//! a table that it is from, or undoes anything.
 
 use std::any::Any;
 use std::cell::RefCell;
@@ -12,12 +12,11 @@ use std::sync::Arc;
 
 use andon_core::Result;
 
+use super::reach::Reach;
 use super::{Db, FromRow, Record};
 
 /// So that a request that goes through thousands of cards does not keep them all.
 const MOST_KEYS: usize = 256;
-/// Deleting from these deletes from other tables too.
-const CASCADING: [&str; 2] = ["boards", "cards"];
 
 /// A kind of result that is worth keeping. There is one for each key, such as a card's id.
 pub(crate) struct Memo<T> {
@@ -65,18 +64,11 @@ impl Memos {
         self.0.borrow_mut().clear();
     }
 
-    /// Forgets whatever the statement may change.
-    pub fn before(&self, sql: &str) {
-        if sql.starts_with("SAVEPOINT") || sql.starts_with("RELEASE") {
-            return;
-        }
-        let table_after = |verb: &str| sql.strip_prefix(verb)?.split_whitespace().next();
-        let deleted_from = || table_after("DELETE FROM ").filter(|table| !CASCADING.contains(table));
-        match table_after("INSERT INTO ").or_else(|| table_after("UPDATE ")).or_else(deleted_from) {
-            Some(table) if !table.starts_with('"') => {
-                self.0.borrow_mut().retain(|shelf| !shelf.tables.contains(&table))
-            }
-            _ => self.forget_all(),
+    pub fn forget(&self, changed: Reach) {
+        match changed {
+            Reach::Nothing => {}
+            Reach::Table(table) => self.0.borrow_mut().retain(|shelf| !shelf.tables.contains(&table)),
+            Reach::Unknown => self.forget_all(),
         }
     }
 
@@ -92,6 +84,7 @@ impl Memos {
 }
 
 impl Db {
+    /// A debug build reads a kept result again, and compares.
     pub fn recall<T: Recallable>(
         &self,
         memo: &Memo<T>,

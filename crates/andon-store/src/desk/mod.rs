@@ -92,7 +92,10 @@ impl Ties {
 
     /// Nothing unless they came with the card.
     pub fn known(db: &Db, card: &Card) -> Option<Self> {
+        let read =
+            || db.query(&format!("SELECT {} FROM cards WHERE id = $1", Self::SELECTED), params![card.id]);
         db.recalled(&TIES, &card.id)
+            .inspect(|ties| debug_assert_eq!(read(), Ok(vec![*ties]), "the ties are stale"))
     }
 }
 
@@ -109,7 +112,7 @@ impl FromRow for Ties {
 
 /// The runs that count against the limits at this time.
 pub(crate) fn slots(db: &Db, now: Time) -> Result<Vec<Arc<Slot>>> {
-    // PostgreSQL expects a third of all runs in a range with one end, and would then scan them all.
+    // Both ends of the range, and the order, only keep PostgreSQL to the index of the slots.
     let sql =
         "SELECT runs.id, slot_until, card_id, agent_name, purpose, claimed_at, workdir, worktree, resources
                FROM runs JOIN cards ON cards.id = card_id WHERE slot_until > $1 AND slot_until < $2
@@ -166,9 +169,10 @@ pub(crate) fn add_run(db: &Db, card: &Card, run: &mut Run, extra: Vec<(&str, Val
     Ok(())
 }
 
-/// Saves a run that has ended. One of a lane's keeps its slot until its process is gone.
+/// Saves a card's open run, which has now ended. One of a lane's keeps its slot until its process is gone.
 pub(crate) fn save_ended_run(db: &Db, run: &mut Stored<Run>) -> Result<()> {
     let (id, card_id, until) = (run.id, run.card_id.clone(), run.slot_until);
+    debug_assert!(run.stored().finished_at.is_none());
     if until.is_some() && until != run.stored().slot_until {
         return db.update(run);
     }

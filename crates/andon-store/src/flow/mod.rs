@@ -185,6 +185,7 @@ fn set_status(tx: &Tx, card: &mut Stored<Card>, status: Status) -> Result<()> {
         let spent = TimeSpent::waiting(card.stored(), tx.now, tx.settings);
         (card.queued_ms, card.on_a_person_ms, card.status_since) = (spent.queued, spent.on_a_person, tx.now);
     }
+    // Neither status has a watch, so there is none to make or to delete.
     let needs_no_watch =
         card.stored().status == Status::Running && status == Status::Done && card.mirror.is_none();
     card.status = status;

@@ -19,8 +19,7 @@ use crate::owners;
 use crate::tx::Tx;
 
 pub(super) fn list(tx: &Tx, caller: &Caller, request: ListBoards) -> Result<BoardList> {
-    let mut query = Query::default();
-    query.one_of("status", &Vec::from_iter(Status::open()));
+    let query = Query::among("status", &Vec::from_iter(Status::open()));
     let counts = tx.query(
         &format!("SELECT board_slug, count(*) FROM cards {query} GROUP BY board_slug"),
         &query.params,

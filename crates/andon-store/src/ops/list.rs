@@ -35,9 +35,7 @@ fn page_size(limit: Option<i64>) -> Result<i64> {
 }
 
 pub(super) fn on_boards(tx: &Tx, caller: &Caller, column: &str, board: Option<&str>) -> Result<Query> {
-    let mut query = Query::default();
-    query.one_of(column, tx.scope(caller, board)?.iter().map(|board| &board.slug));
-    Ok(query)
+    Ok(Query::among(column, tx.scope(caller, board)?.iter().map(|board| &board.slug)))
 }
 
 /// The statuses in a comma list, in the order of the columns.

@@ -86,7 +86,7 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
 
 fn in_full(tx: &Tx, fleet: &Fleet, shown: &[Stuck]) -> Result<Vec<StuckCard>> {
     let query = Query::among("id", shown.iter().map(|stuck| &stuck.id));
-    let cases = Case::load_all(tx, tx.all_sound(&query.to_string(), &query.params)?.0)?;
+    let cases = Case::load_all(tx, tx.query(&format!("{} {query}", select_without_body()), &query.params)?)?;
     let cases: HashMap<&String, &Case> = cases.iter().map(|case| (&case.card.id, case)).collect();
     let full = |stuck: &Stuck| {
         let facts = cases.get(&stuck.id)?.facts(tx, fleet);
@@ -114,8 +114,12 @@ fn answered_today(tx: &Tx, person: &str) -> Result<i64> {
     Ok(tx.value(sql, params![midnight, person])?.unwrap_or(0))
 }
 
-/// Gives what is wrong with each row that it can't read. The cards come without their bodies, which may
-/// be long and which no evaluation reads.
+/// A body may be long, and no evaluation reads it.
+fn select_without_body() -> String {
+    format!("SELECT {} FROM cards", Card::SELECTED.replace("cards.\"body\"", "CAST(NULL AS TEXT)"))
+}
+
+/// Gives what is wrong with each row that it can't read. The cards come without their bodies.
 pub(super) fn each_open_case(
     tx: &Tx,
     caller: &Caller,
@@ -134,8 +138,7 @@ pub(super) fn each_open_case(
     let mut join = Case::joiner(asks, runs, tx.all("", &[])?, tx.query(&sql, &query.params)?)?;
 
     // In the table's order, each page of it is read once.
-    let columns = Card::SELECTED.replace("cards.\"body\"", "CAST(NULL AS TEXT)");
-    let sql = format!("SELECT {columns} FROM cards WHERE seq IN (SELECT seq FROM cards {query})");
+    let sql = format!("{} WHERE seq IN (SELECT seq FROM cards {query})", select_without_body());
     let mut damaged = Vec::new();
     tx.each(&sql, &query.params, |card: Result<Card>| match card {
         Ok(card) => take(&join(card)),

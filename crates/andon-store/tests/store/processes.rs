@@ -92,6 +92,17 @@ fn a_write_that_the_database_refuses_fails_only_its_own_request() {
 }
 
 #[test]
+fn no_event_is_left_of_a_transaction_that_sqlite_rolls_back_by_itself() {
+    let world = World::new(Database::new(Engine::Sqlite), "");
+    // As a full disk does, after the card's first event.
+    world
+        .database
+        .sql("DROP TABLE watches; CREATE TABLE watches (card_id PRIMARY KEY, check_at, room NOT NULL ON CONFLICT ROLLBACK)");
+    world.owner().refused(ErrorKind::Internal, req!(CreateCard { title: "Lost" }));
+    assert_eq!(world.database.sql("SELECT kind FROM events WHERE card_id IS NOT NULL"), [""; 0]);
+}
+
+#[test]
 fn a_request_sees_what_those_before_it_in_the_same_commit_changed() {
     on_both(|world| {
         let (id, owner) = (world.card_for("scout"), Credential::Local(None));

@@ -42,6 +42,8 @@ impl Table {
     fn new(engine: Engine) -> Self {
         let world = World::new(Database::new(engine), SETTINGS);
         let tokens = AGENTS.map(|name| world.owner().ok(req!(CreateToken { name })).token).into();
+        world.owner().ok(req!(CreateBoard { slug: "other" }));
+        world.owner().ok(req!(LaneBeat { name: "lane", agents: AGENTS }));
         let mut cards: Vec<String> = Vec::new();
         for number in 0..CARDS {
             let (assignee, deps) = (AGENTS.get(number % 4), cards.last().filter(|_| number % 5 == 0));
@@ -62,7 +64,7 @@ impl Table {
         let (owner, anyone) = (Credential::Local(None), Credential::Token(dice.pick(&self.tokens)));
         let assignee = Credential::Token(self.tokens[number % 4 % 3].clone());
         let outcome = dice.pick(&["done", "done", "done", "partial", "review"]);
-        match dice.roll(24) {
+        match dice.roll(26) {
             0..9 => (anyone, Claim::default().into_request()),
             9 => (assignee, req!(Claim { task_id: id }).into_request()),
             10..16 => (assignee, req!(Finish { id, outcome, result: "Found" }).into_request()),
@@ -73,6 +75,9 @@ impl Table {
             20 => (owner, req!(EditCard { id, resources: ["gpu"] }).into_request()),
             21 => (owner, req!(EditCard { id, priority: dice.roll(3) }).into_request()),
             22 => (owner, req!(Archive { id }).into_request()),
+            23 => (owner, req!(Claim { lane: "lane" }).into_request()),
+            // This is refused only after the card's row is written.
+            24 => (owner, req!(CreateCard { title: "Astray", board: "other", deps: [id] }).into_request()),
             _ => (owner, req!(CreateCard { title: "New", assignee: dice.pick(&AGENTS) }).into_request()),
         }
     }
@@ -93,7 +98,7 @@ impl Table {
     fn record(&self) -> [Vec<String>; 3] {
         [
             "SELECT title || ' ' || status || ' ' || version FROM cards ORDER BY seq",
-            "SELECT title || ' ' || events.kind FROM events JOIN cards ON cards.id = card_id ORDER BY events.id",
+            "SELECT title || ' ' || events.kind FROM events JOIN cards ON cards.id = card_id ORDER BY seq, events.id",
             "SELECT title || ' ' || agent_name || ' ' || coalesce(outcome, 'open')
              FROM runs JOIN cards ON cards.id = card_id ORDER BY runs.id",
         ]
