@@ -167,7 +167,6 @@ impl Clerk {
             for entry in self.waiting.range_mut(*ran..at_hand) {
                 *ran += 1;
                 entry.run(db, now, &settings)?;
-                db.send();
                 if began.elapsed() >= LONGEST_BATCH {
                     return Ok(());
                 }

@@ -105,12 +105,10 @@ pub(crate) trait Backend: Send {
     ) -> Result<()>;
     /// Runs an `INSERT`, and gives the `id` that the database picked.
     fn insert_for_id(&self, sql: &str, params: &[Value]) -> Result<i64>;
-    /// Like `execute`, but it may wait to travel with the next statement, which then gives its error.
+    /// Like `execute`, but it need not wait for its reply. A later statement then gives its error.
     fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
         self.execute(sql, params).map(drop)
     }
-    /// Sends what is deferred on its way, and does not wait for it.
-    fn send(&self) {}
     /// Runs whatever is still deferred.
     fn flush(&self) -> Result<()> {
         Ok(())

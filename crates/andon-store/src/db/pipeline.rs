@@ -15,6 +15,7 @@ use super::{Value, Values};
 
 /// Bounds the memory that waiting statements hold.
 const MOST_DEFERRED: usize = 128;
+const SENT_TOGETHER: usize = 8;
 
 /// How long a statement may go unanswered. TCP notices a dead host sooner, but not a frozen one or
 /// a proxy that passes nothing on.
@@ -69,13 +70,12 @@ impl Pipeline {
         if (&mut reply).now_or_never().transpose()?.is_none() {
             self.deferred.push(reply);
         }
+        if self.deferred.len().is_multiple_of(SENT_TOGETHER) {
+            // The server starts on these while this side does other work. A fault shows at the next exchange.
+            let _inside = self.runtime.enter();
+            (&mut self.connection).now_or_never();
+        }
         if self.deferred.len() < MOST_DEFERRED { Ok(()) } else { self.flush() }
-    }
-
-    /// Lets the server start on what is queued, while this side does other work. A fault shows at the next exchange.
-    pub fn send(&mut self) {
-        let _inside = self.runtime.enter();
-        (&mut self.connection).now_or_never();
     }
 
     pub fn flush(&mut self) -> Result<(), Fault> {

@@ -160,10 +160,6 @@ impl Backend for Postgres {
         self.pipeline(|pipeline| pipeline.defer(statement, params))
     }
 
-    fn send(&self) {
-        self.pipeline.borrow_mut().iter_mut().for_each(Pipeline::send);
-    }
-
     fn flush(&self) -> Result<()> {
         self.pipeline(Pipeline::flush)
     }

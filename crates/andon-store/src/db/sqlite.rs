@@ -19,10 +19,11 @@ use super::value::refuse_nul;
 use super::{Backend, Dialect, Row, Value};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
-/// What a savepoint can undo is kept in memory. A crash undoes the whole transaction, so that needs no disk.
+/// What a statement or a savepoint can undo is kept in memory: a crash undoes the whole transaction.
 /// A log of 32 MiB, rather than 4, has each page copied into the store once for many of its changes.
+/// A cache of 1 MB, rather than 2, is as fast, and a server keeps one for each connection.
 const SESSION: &str = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
-    PRAGMA wal_autocheckpoint = 8000";
+    PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -1000";
 
 const DIALECT: Dialect = Dialect {
     schema_words: &[
@@ -44,7 +45,7 @@ const DIALECT: Dialect = Dialect {
     index_words: "INSERT OR REPLACE INTO search (rowid, words) VALUES ((SELECT seq FROM cards WHERE id = $1), $2)",
     index_new: "INSERT INTO search (rowid, words)
                 SELECT (SELECT seq FROM cards WHERE cards.id = given.key), given.value FROM json_each($1) AS given",
-    // Random ids touch pages all over each index, and the default cache holds too few of them.
+    // Random ids touch pages all over each index, and the usual cache holds too few of them.
     make_room: Some("PRAGMA cache_size = -32000"),
     search: "SELECT rowid FROM search WHERE search MATCH ?",
     search_expression: |words| words.iter().map(|word| format!("\"{word}\"*")).collect::<Vec<_>>().join(" "),
