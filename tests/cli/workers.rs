@@ -1,6 +1,6 @@
 //! Lanes and their workers, as real processes.
 
-use rustix::process::{Pid, Signal, test_kill_process};
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
 use crate::harness::{Andon, assert_has, column, eventually};
 
@@ -19,6 +19,25 @@ pub fn wait_until_gone(pids: &str) {
     for pid in pids.split_whitespace().map(|pid| Pid::from_raw(pid.parse().unwrap()).unwrap()) {
         eventually("a worker's process to end", || test_kill_process(pid).err());
     }
+}
+
+#[test]
+fn a_worker_dies_with_its_keeper_even_while_its_lane_is_frozen() {
+    let andon = Andon::new(SCOUT);
+    // Its keeper's other child is the deputy.
+    andon.script(
+        "scout.sh",
+        r#"until [ "$(wc -w < /proc/$PPID/task/$PPID/children)" = 2 ]; do sleep 0.01; done
+        sleep 600 & echo "$PPID $$ $!" > "$OUT/family"; wait"#,
+    );
+    let server = andon.serve();
+    andon.create(&["Survey", "--to", "scout"]);
+    let family = andon.wait_for_file("family");
+    let (keeper, workers) = family.split_once(' ').unwrap();
+    server.process.signal(Signal::STOP);
+    kill_process(Pid::from_raw(keeper.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    wait_until_gone(workers);
+    server.process.signal(Signal::CONT);
 }
 
 #[test]

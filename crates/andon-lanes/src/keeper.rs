@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{ChildStdin, Command, ExitCode, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -91,7 +91,17 @@ fn start(folder: &Path, command: &mut Command) -> io::Result<Pid> {
     Ok(Pid::from_child(&worker))
 }
 
+/// Starts a shell that kills the worker's process group if this pipe closes with nothing said. The lane
+/// would do it for a keeper that is killed, but the lane may be frozen or gone.
+fn post_deputy(worker: Pid) -> Option<ChildStdin> {
+    let script = format!("read -r _ || kill -s KILL -- -{}", worker.as_raw_pid());
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &script]).env_clear().process_group(0);
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?.stdin
+}
+
 fn watch(worker: Pid) -> Option<Report> {
+    let deputy = post_deputy(worker);
     let (sender, news) = mpsc::channel();
     let hang_up = sender.clone();
     std::thread::spawn(move || {
@@ -110,6 +120,7 @@ fn watch(worker: Pid) -> Option<Report> {
             _ => break None,
         }
     };
+    let _ = deputy.map(|mut deputy| writeln!(deputy));
     // Most workers leave nothing behind, and then there is nothing to look for.
     let mut steps = [(Duration::from_millis(5), Signal::TERM), (GRACE, Signal::KILL)].into_iter();
     loop {
