@@ -62,7 +62,7 @@ def whole_list(board: Board, name: str, *arguments: str) -> dict[str, float]:
         check(ran.output.rstrip().endswith(b"]"), f"`{name}` was cut short")
         return ran.ms, ran.peak_mib
 
-    ms, mib = sorted(sample() for _ in range(3))[1] if board.size <= 100_000 else sample()
+    ms, mib = sorted(sample() for _ in range(3))[1]
     return {name: ms, f"{name} memory": mib}
 
 
