@@ -102,7 +102,7 @@ impl Case {
 }
 
 pub(crate) fn open_parents(tx: &Tx, card: &Card) -> Result<Vec<LinkedCard>> {
-    if Ties::known(tx, card).is_some_and(|ties| !ties.has_parents) {
+    if Ties::known(tx, card)?.is_some_and(|ties| !ties.has_parents) {
         return Ok(Vec::new());
     }
     tx.all(
@@ -114,7 +114,7 @@ pub(crate) fn open_parents(tx: &Tx, card: &Card) -> Result<Vec<LinkedCard>> {
 }
 
 pub(crate) fn has_open_parent(tx: &Tx, card: &Card) -> Result<bool> {
-    if Ties::known(tx, card).is_some_and(|ties| !ties.has_parents) {
+    if Ties::known(tx, card)?.is_some_and(|ties| !ties.has_parents) {
         return Ok(false);
     }
     let sql = format!(

@@ -84,18 +84,28 @@ impl Memos {
 }
 
 impl Db {
-    /// A debug build reads a kept result again, and compares.
     pub fn recall<T: Recallable>(
         &self,
         memo: &Memo<T>,
         key: &str,
         read: impl Fn() -> Result<T>,
     ) -> Result<T> {
-        let Some(kept) = self.recalled(memo, key) else {
-            return read().inspect(|found| self.remember(memo, key, found.clone()));
-        };
-        if cfg!(debug_assertions) {
-            assert_eq!(kept, read()?, "the memo \"{}\" of {:?} is stale", memo.name, memo.tables);
+        match self.recall_if_kept(memo, key, &read)? {
+            Some(kept) => Ok(kept),
+            None => read().inspect(|found| self.remember(memo, key, found.clone())),
+        }
+    }
+
+    /// A debug build reads a kept result again, and compares. That read can fail like any other.
+    pub fn recall_if_kept<T: Recallable>(
+        &self,
+        memo: &Memo<T>,
+        key: &str,
+        read: impl Fn() -> Result<T>,
+    ) -> Result<Option<T>> {
+        let kept = self.recalled(memo, key);
+        if let Some(kept) = &kept {
+            debug_assert_eq!(*kept, read()?, "the memo \"{}\" of {:?} is stale", memo.name, memo.tables);
         }
         Ok(kept)
     }

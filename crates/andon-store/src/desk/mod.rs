@@ -78,7 +78,7 @@ pub(crate) fn fetch_cards(db: &Db, ids: &[String]) -> Result<()> {
 }
 
 /// What hangs on a card. Read along with it, this spares the queries that would find nothing.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Ties {
     pub has_parents: bool,
     pub has_children: bool,
@@ -91,11 +91,11 @@ impl Ties {
         (SELECT max(comments.id) FROM comments WHERE card_id = cards.id)";
 
     /// Nothing unless they came with the card.
-    pub fn known(db: &Db, card: &Card) -> Option<Self> {
-        let read =
-            || db.query(&format!("SELECT {} FROM cards WHERE id = $1", Self::SELECTED), params![card.id]);
-        db.recalled(&TIES, &card.id)
-            .inspect(|ties| debug_assert_eq!(read(), Ok(vec![*ties]), "the ties are stale"))
+    pub fn known(db: &Db, card: &Card) -> Result<Option<Self>> {
+        db.recall_if_kept(&TIES, &card.id, || {
+            let sql = format!("SELECT {} FROM cards WHERE id = $1", Self::SELECTED);
+            Ok(db.query(&sql, params![card.id])?.pop().unwrap_or_default())
+        })
     }
 }
 

@@ -197,7 +197,7 @@ fn set_status(tx: &Tx, card: &mut Stored<Card>, status: Status) -> Result<()> {
 }
 
 pub(crate) fn children(tx: &Tx, card: &Card) -> Result<Vec<Stored<Card>>> {
-    if Ties::known(tx, card).is_some_and(|ties| !ties.has_children) {
+    if Ties::known(tx, card)?.is_some_and(|ties| !ties.has_children) {
         return Ok(Vec::new());
     }
     let (children, _) =

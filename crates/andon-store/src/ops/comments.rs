@@ -41,7 +41,7 @@ pub(super) fn record(tx: &Tx, caller: &Caller, card: &Card, body: String) -> Res
 }
 
 pub(super) fn newest(tx: &Tx, card: &Card) -> Result<i64> {
-    if let Some(ties) = Ties::known(tx, card) {
+    if let Some(ties) = Ties::known(tx, card)? {
         return Ok(ties.newest_comment);
     }
     Ok(tx.value("SELECT max(id) FROM comments WHERE card_id = $1", params![card.id])?.unwrap_or(0))

@@ -14,6 +14,7 @@ mod budgets;
 mod cards;
 mod dependencies;
 mod explain;
+mod failed_writes;
 mod gates;
 mod holds;
 mod lanes;

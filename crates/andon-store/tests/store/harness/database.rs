@@ -48,6 +48,18 @@ impl Database {
         }
     }
 
+    /// Runs statements that give no rows, and may have semicolons inside them.
+    pub fn script(&self, sql: &str) {
+        match &self.location {
+            Location::Sqlite(path) => rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap(),
+            Location::Postgres(_) => drop(self.sql(sql)),
+        }
+    }
+
+    pub fn engine(&self) -> Engine {
+        if self.postgres.is_some() { Engine::Postgres } else { Engine::Sqlite }
+    }
+
     /// The whole record, but for what even a refused request may write: a late report, and when a
     /// token was last seen.
     pub fn dump(&self) -> Vec<String> {
