@@ -20,12 +20,12 @@ use crate::{disk, leader};
 pub(crate) const HOLDS_CHILD: &str =
     "links.waived = 0 AND coalesce(cards.archived_from, cards.status) <> 'done'";
 
-/// A card with the facts that are its own. Few have an ask or a run, and thousands are held at once.
+/// A card with the facts that are its own.
 pub(crate) struct Case {
     pub card: Card,
     pub parents: Vec<LinkedCard>,
-    pub ask: Option<Box<Ask>>,
-    pub run: Option<Box<Run>>,
+    pub ask: Option<Ask>,
+    pub run: Option<Run>,
     pub watch: Option<Watch>,
 }
 
@@ -43,8 +43,8 @@ impl Case {
         Ok(Self {
             parents: open_parents(tx, &card)?,
             watch: None,
-            ask: ask.map(Box::new),
-            run: run.or_else(|| card.mirrored_run()).map(Box::new),
+            ask,
+            run: run.or_else(|| card.mirrored_run()),
             card,
         })
     }
@@ -68,8 +68,7 @@ impl Case {
         watches: Vec<Watch>,
         links: Vec<(String, Result<LinkedCard>)>,
     ) -> Result<impl FnMut(Card) -> Self> {
-        let mut asks: HashMap<_, _> =
-            asks.into_iter().map(|ask| (ask.card_id.clone(), Box::new(ask))).collect();
+        let mut asks: HashMap<_, _> = asks.into_iter().map(|ask| (ask.card_id.clone(), ask)).collect();
         let mut runs: HashMap<_, _> = runs.into_iter().map(|run| (run.card_id.clone(), run)).collect();
         let mut watches: HashMap<_, _> =
             watches.into_iter().map(|watch| (watch.card_id.clone(), watch)).collect();
@@ -80,7 +79,7 @@ impl Case {
         Ok(move |card: Card| Self {
             parents: parents.remove(&card.id).unwrap_or_default(),
             ask: asks.remove(&card.id),
-            run: runs.remove(&card.id).or_else(|| card.mirrored_run()).map(Box::new),
+            run: runs.remove(&card.id).or_else(|| card.mirrored_run()),
             watch: watches.remove(&card.id),
             card,
         })
@@ -91,8 +90,8 @@ impl Case {
             card: &self.card,
             board: fleet.board(&self.card.board_slug).expect("a foreign key keeps every card's board"),
             parents: &self.parents,
-            ask: self.ask.as_deref(),
-            run: self.run.as_deref(),
+            ask: self.ask.as_ref(),
+            run: self.run.as_ref(),
             watch: self.watch.as_ref(),
             fleet,
             settings: tx.settings,

@@ -130,19 +130,18 @@ impl Store {
     }
 
     async fn attempt(&self, credential: Credential, request: Request) -> Result<Reply> {
-        let reads = request.route().effect() == Effect::Read;
-        let needs = Needs::of(&credential, &request);
+        let writes = (request.route().effect() != Effect::Read).then(|| Needs::of(&credential, &request));
         let (seen, to_record) = std::sync::mpsc::channel();
         let work = move |tx: &Tx| {
             let identity = auth::identify(tx, &credential, request.route())?;
             identity.token_to_stamp.map(|token| seen.send(token));
             ops::handle(&tx.acting(identity.caller.name()), &identity.caller, request)
         };
-        let reply = match (reads, self.0.is_fresh.swap(false, Ordering::Relaxed)) {
-            (true, true) => self.0.pool.read(work),
-            (true, false) => self.read(work).await,
-            (false, true) => writer::alone(self.0.pool.clone(), needs, work).await,
-            (false, false) => self.writer().submit(needs, work).await,
+        let reply = match (writes, self.0.is_fresh.swap(false, Ordering::Relaxed)) {
+            (None, true) => self.0.pool.read(work),
+            (None, false) => self.read(work).await,
+            (Some(needs), true) => writer::alone(self.0.pool.clone(), needs, work).await,
+            (Some(needs), false) => self.writer().submit(needs, work).await,
         };
         // Apart from the request, so that reads and refusals count as seen too.
         if let Ok(token) = to_record.try_recv()

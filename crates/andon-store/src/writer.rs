@@ -246,15 +246,23 @@ impl<F: Work<T>, T: Send> Job for Pending<F, T> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Barrier;
+
+    use tempfile::TempDir;
+
     use super::*;
     use crate::{Clock, Location};
 
-    #[tokio::test]
-    async fn a_batch_that_has_taken_long_is_committed_before_the_next_request() {
+    fn start() -> (TempDir, Arc<Pool>, Writer) {
         let home = tempfile::tempdir().unwrap();
         let location = Location::Sqlite(home.path().join("andon.db"));
         let pool = Arc::new(Pool::open(location, Default::default(), Clock::Database, true).unwrap());
-        let writer = Writer::start(pool.clone());
+        (home, pool.clone(), Writer::start(pool))
+    }
+
+    #[tokio::test]
+    async fn a_batch_that_has_taken_long_is_committed_before_the_next_request() {
+        let (_home, pool, writer) = start();
         let slow = writer.submit(Needs::default(), |tx| {
             std::thread::sleep(LONGEST_BATCH);
             tx.execute("UPDATE leader SET term = 7", &[])
@@ -263,5 +271,19 @@ mod tests {
             pool.read(|other| other.value::<i64>("SELECT term FROM leader", &[]))
         });
         assert_eq!(tokio::join!(biased; slow, next).1.unwrap(), Some(7));
+    }
+
+    #[tokio::test]
+    async fn a_request_that_joins_a_batch_late_gets_the_settings_of_its_own_time() {
+        let (_home, pool, writer) = start();
+        let turn = Arc::new(Barrier::new(2));
+        let firsts_turn = turn.clone();
+        let first = writer.submit(Needs::default(), move |_| Ok([(); 2].map(|()| firsts_turn.wait())));
+        let late = async {
+            turn.wait();
+            pool.settings.send_replace(Settings::parse("kanban.failure_limit = 9").unwrap().into());
+            writer.submit(Needs::default(), |tx| Ok(tx.settings.kanban.failure_limit)).await
+        };
+        assert_eq!(tokio::join!(biased; first, late, async { turn.wait() }).1.unwrap(), 9);
     }
 }

@@ -82,13 +82,14 @@ fn walk(
     let mut sums = Vec::new();
     for (table, count) in tables.iter().zip(counts) {
         let (mut sum, mut after) = (Sum::default(), Values::new());
+        let in_table = |error: Error| error.at(format_args!("table {}", table.name));
         while sum.rows < count {
-            let page = table.page_after(db, &after)?;
+            let page = table.page_after(db, &after).map_err(in_table)?;
             let lost = || Error::damaged(format!("some rows of the table {} can't be found", table.name));
             after = page.last().ok_or_else(lost)?[..table.keys].to_vec();
             page.iter().for_each(|row| sum.add(row));
             progress.rows_done += page.len() as i64;
-            take(table, page).map_err(|error| error.at(format_args!("table {}", table.name)))?;
+            take(table, page).map_err(in_table)?;
             report(progress)?;
         }
         sums.push(sum);

@@ -27,7 +27,7 @@ use andon_core::{Result, Time};
 pub(crate) use query::Query;
 use reach::Reach;
 pub(crate) use recall::{Lookup, Memo};
-pub(crate) use record::{Record, Stored, insert_sql, sort_out};
+pub(crate) use record::{Record, Stored, insert_sql, select, sort_out};
 pub(crate) use row::{Fields, FromRow, Row, Values};
 pub(crate) use value::{Column, Value};
 

@@ -265,6 +265,10 @@ fn runtime() -> Result<tokio::runtime::Runtime> {
 type BoxedError = Box<dyn std::error::Error + Sync + Send>;
 
 impl Row for tokio_postgres::Row {
+    fn width(&self) -> usize {
+        self.len()
+    }
+
     fn get(&self, index: usize) -> Option<Value<'_>> {
         self.try_get(index).ok()
     }

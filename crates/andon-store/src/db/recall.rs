@@ -153,13 +153,17 @@ impl Db {
         self.recall(memo, key, || self.one(&format!("WHERE {column} = $1 {also}"), params![key]))
     }
 
-    /// Looks up the keys that are not yet kept in one query, and gives the `extra` columns of each record
-    /// that it finds. A damaged one is left for whoever asks for it.
-    pub fn look_ahead<T: Record + Recallable, E: FromRow>(
+    /// Looks up the keys that are not yet kept, in one query. A damaged record is left for whoever asks for it.
+    pub fn look_ahead<T: Record + Recallable>(&self, lookup: &Lookup<T>, keys: &[String]) -> Result<()> {
+        self.look_ahead_with::<T, ()>(lookup, keys, &[]).map(drop)
+    }
+
+    /// The same, and gives the `extra` columns of each record that it finds.
+    pub fn look_ahead_with<T: Record + Recallable, E: FromRow>(
         &self,
         lookup: &Lookup<T>,
         keys: &[String],
-        extra: &str,
+        extra: &[&str],
     ) -> Result<Vec<(String, E)>> {
         let Lookup { memo, column, also } = lookup;
         let is_new = |key: &&String| self.change_memo(memo, key, |_| ()).is_none();
@@ -169,10 +173,8 @@ impl Db {
             keys => (self.dialect().among, serde_json::json!(keys).to_string()),
         };
         let rest = format!("WHERE {column} {among} {also}");
-        let mut extras = Vec::new();
-        for ((key, extra), record) in
-            self.all_with::<T, (String, E)>(&format!("{column}, {extra}"), &rest, params![given])?
-        {
+        let (columns, mut extras) = ([&[*column], extra].concat().join(", "), Vec::new());
+        for ((key, extra), record) in self.all_with::<T, (String, E)>(&columns, &rest, params![given])? {
             record.into_iter().for_each(|record| self.remember(memo, &key, Some(record)));
             extras.push((key, extra));
         }

@@ -180,7 +180,7 @@ pub(crate) fn sort_out<T>(records: impl Iterator<Item = Result<T>>) -> (Vec<T>, 
     )
 }
 
-fn select<T: Record>(first: &str, rest: &str) -> String {
+pub(crate) fn select<T: Record>(first: &str, rest: &str) -> String {
     ["SELECT ", first, T::SELECTED, " FROM ", T::TABLE, " ", rest].concat()
 }
 

@@ -9,7 +9,8 @@ pub(crate) type Values = Vec<Value<'static>>;
 
 /// A row, where the driver has it.
 pub(crate) trait Row {
-    /// Nothing past the last column.
+    fn width(&self) -> usize;
+    /// Nothing if the column has a type that Andon does not store.
     fn get(&self, index: usize) -> Option<Value<'_>>;
 }
 
@@ -68,7 +69,14 @@ impl<T: FromRow> FromRow for Result<T> {
 
 impl FromRow for Values {
     fn from_row(row: &mut Fields) -> Result<Self> {
-        Ok((row.next..).map_while(|index| row.row.get(index)).map(Value::into_owned).collect())
+        let get = |index| row.row.get(index).ok_or_else(|| row.damaged(&format!("column {}", index + 1)));
+        (row.next..row.row.width()).map(|index| get(index).map(Value::into_owned)).collect()
+    }
+}
+
+impl FromRow for () {
+    fn from_row(_: &mut Fields) -> Result<Self> {
+        Ok(())
     }
 }
 

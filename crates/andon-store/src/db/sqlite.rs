@@ -190,6 +190,10 @@ pub(super) fn listen(store: &Path, on_commit: impl Fn() + Send + 'static) -> Res
 }
 
 impl Row for rusqlite::Row<'_> {
+    fn width(&self) -> usize {
+        self.as_ref().column_count()
+    }
+
     fn get(&self, index: usize) -> Option<Value<'_>> {
         Some(match self.get_ref(index).ok()? {
             ValueRef::Null => Value::Null,

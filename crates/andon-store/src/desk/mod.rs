@@ -59,20 +59,20 @@ impl Needs {
 /// Reads what several requests need, in as few queries as for one.
 pub(crate) fn prepare<'a>(db: &Db, needs: impl Iterator<Item = &'a Needs> + Clone) -> Result<()> {
     let hashes = Vec::from_iter(needs.clone().filter_map(|needs| needs.token_hash.clone()));
-    let holders = db.look_ahead::<_, String>(&TOKEN, &hashes, "agent_name")?;
-    db.look_ahead::<_, String>(&MEMBER, &Vec::from_iter(holders.into_iter().map(|(_, name)| name)), "name")?;
+    db.look_ahead(&TOKEN, &hashes)?;
     let holder =
         |needs: &Needs| db.recalled(&TOKEN.memo, needs.token_hash.as_ref()?)?.map(|token| token.agent_name);
+    db.look_ahead(&MEMBER, &Vec::from_iter(needs.clone().filter_map(holder)))?;
     let claimers = Vec::from_iter(needs.clone().filter(|needs| needs.wants_next).filter_map(holder));
     let finishing = Vec::from_iter(needs.filter_map(|needs| needs.card.clone()));
     let next = if claimers.len() > 1 { lines::read_ahead(db, &claimers)? } else { Vec::new() };
     fetch_cards(db, &[&finishing[..], &next].concat())?;
-    db.look_ahead::<_, i64>(&OPEN_RUN, &finishing, "id").map(drop)
+    db.look_ahead(&OPEN_RUN, &finishing)
 }
 
 /// Reads the cards that are not on the desk yet, with their ties.
 pub(crate) fn fetch_cards(db: &Db, ids: &[String]) -> Result<()> {
-    let found = db.look_ahead::<_, Ties>(&CARD, ids, Ties::SELECTED)?;
+    let found = db.look_ahead_with::<_, Ties>(&CARD, ids, &[Ties::SELECTED])?;
     found.into_iter().for_each(|(id, ties)| db.remember(&TIES, &id, ties));
     Ok(())
 }

@@ -23,8 +23,8 @@ pub(super) fn explain(tx: &Tx, caller: &Caller, request: Explain) -> Result<Expl
     Ok(Explanation {
         stuck: conditions.iter().any(|condition| condition.stuck),
         conditions,
-        run: case.run.filter(|run| run.is_live(tx.now)).map(|run| *run),
-        ask: case.ask.map(|ask| *ask),
+        run: case.run.filter(|run| run.is_live(tx.now)),
+        ask: case.ask,
         card: case.card,
         coordinator: fleet.coordinator,
     })

@@ -14,7 +14,7 @@ use andon_core::{Result, Time, limits};
 
 use super::list::on_boards;
 use crate::attention::{incidents, reach};
-use crate::db::{Query, Record};
+use crate::db::{Query, select};
 use crate::facts::{self, Case, HOLDS_CHILD};
 use crate::tx::Tx;
 
@@ -38,7 +38,7 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
     let damaged = each_open_case(tx, caller, request.board.as_deref(), |case| {
         let (card, facts) = (&case.card, case.facts(tx, &fleet));
         chains.add(case);
-        if let Some(run) = case.run.as_deref().filter(|run| run.is_live(tx.now)) {
+        if let Some(run) = case.run.as_ref().filter(|run| run.is_live(tx.now)) {
             running.push(RunningCard { card: card.link(), board: card.board_slug.clone(), run: run.clone() });
         }
         if !facts.board.is_active() {
@@ -86,7 +86,7 @@ pub(super) fn status(tx: &Tx, caller: &Caller, request: GetStatus) -> Result<Fle
 
 fn in_full(tx: &Tx, fleet: &Fleet, shown: &[Stuck]) -> Result<Vec<StuckCard>> {
     let query = Query::among("id", shown.iter().map(|stuck| &stuck.id));
-    let cases = Case::load_all(tx, tx.query(&format!("{} {query}", select_without_body()), &query.params)?)?;
+    let cases = Case::load_all(tx, tx.query(&select_without_body(&query.to_string()), &query.params)?)?;
     let cases: HashMap<&String, &Case> = cases.iter().map(|case| (&case.card.id, case)).collect();
     let full = |stuck: &Stuck| {
         let facts = cases.get(&stuck.id)?.facts(tx, fleet);
@@ -115,8 +115,8 @@ fn answered_today(tx: &Tx, person: &str) -> Result<i64> {
 }
 
 /// A body may be long, and no evaluation reads it.
-fn select_without_body() -> String {
-    format!("SELECT {} FROM cards", Card::SELECTED.replace("cards.\"body\"", "CAST(NULL AS TEXT)"))
+fn select_without_body(rest: &str) -> String {
+    select::<Card>("", rest).replacen("cards.\"body\"", "CAST(NULL AS TEXT)", 1)
 }
 
 /// Gives what is wrong with each row that it can't read. The cards come without their bodies.
@@ -138,7 +138,7 @@ pub(super) fn each_open_case(
     let mut join = Case::joiner(asks, runs, tx.all("", &[])?, tx.query(&sql, &query.params)?)?;
 
     // In the table's order, each page of it is read once.
-    let sql = format!("{} WHERE seq IN (SELECT seq FROM cards {query})", select_without_body());
+    let sql = select_without_body(&format!("WHERE seq IN (SELECT seq FROM cards {query})"));
     let mut damaged = Vec::new();
     tx.each(&sql, &query.params, |card: Result<Card>| match card {
         Ok(card) => take(&join(card)),

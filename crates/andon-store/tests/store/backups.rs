@@ -180,6 +180,17 @@ fn t01_a_damaged_store_is_moved_aside_as_it_is() {
 }
 
 #[test]
+fn a_column_whose_type_was_changed_fails_the_backup_and_is_named() {
+    let world = World::new(Database::new(Engine::Postgres), "");
+    world.owner().ok(req!(AddComment { id: world.card_for("scout"), body: "Here" }));
+    world.database.sql("ALTER TABLE comments ALTER created_at TYPE numeric");
+    let file = file_in(&world.database, "board.backup");
+    let error = back_up(&world.database, &file).unwrap_err();
+    assert_says(error, "table comments: the stored column 6 of 1 can't be read");
+    assert!(!file.exists());
+}
+
+#[test]
 fn a_backup_is_not_opened_as_a_store() {
     let world = World::new(Database::new(Engine::Sqlite), "");
     let file = file_in(&world.database, "board.backup");

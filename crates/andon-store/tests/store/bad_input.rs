@@ -100,6 +100,16 @@ fn one_damaged_card_is_reported_while_the_others_go_on() {
 }
 
 #[test]
+fn a_card_with_a_damaged_body_still_shows_that_it_needs_a_person() {
+    // PostgreSQL lets no such value in.
+    let world = World::new(Database::new(Engine::Sqlite), "");
+    let id = world.asking_card();
+    world.database.sql("UPDATE cards SET body = x'00ff'");
+    world.owner().refused(Damaged, req!(ShowCard { id }));
+    assert_says(json!(world.owner().ok(GetStatus::default()).needs_you), &id);
+}
+
+#[test]
 fn a_list_that_repeats_one_name_is_held_to_its_limit() {
     on_both(|world| {
         let (scout, id) = (world.member("scout"), world.card_for("scout"));
