@@ -163,6 +163,12 @@ impl<'a> Tx<'a> {
         if sees { Ok(card) } else { Err(no_card(&card.id)) }
     }
 
+    /// Refuses a part of a card that the caller can't see, such as a run, as if that part were `missing`.
+    pub fn must_see_card(&self, caller: &Caller, id: &str, missing: impl Fn() -> Error) -> Result<()> {
+        let hide = |error: Error| if error.kind == ErrorKind::NotFound { missing() } else { error };
+        self.card(caller, id).map(drop).map_err(hide)
+    }
+
     pub fn board_of(&self, card: &Card) -> Result<Board> {
         const BOARD: Lookup<Board> = Lookup::new("slug", "");
         self.look_up(&BOARD, &card.board_slug)?.ok_or_else(|| no_card(&card.id))

@@ -141,11 +141,11 @@ impl Clerk {
                 Outcome::Committed(ran)
             }
             Err(error) if ran == 0 => return Err(error),
-            Err(error) => {
-                // This fails if the connection is lost, or if SQLite has rolled back by itself, as on a full disk.
-                db.undo("ROLLBACK").map_err(|_| error.clone())?;
-                Outcome::Spoiled(ran, error)
-            }
+            // This fails if the connection is lost, or if SQLite has rolled back by itself, as on a full disk.
+            Err(error) if db.undo("ROLLBACK").is_ok() => Outcome::Spoiled(ran, error),
+            Err(error) if error.kind == ErrorKind::Unavailable => return Err(error),
+            // One request's refusal is no answer for the others, so they go on with a new connection.
+            Err(error) => return Ok(Outcome::Spoiled(ran, error)),
         };
         self.db = Some(db);
         Ok(outcome)
@@ -163,7 +163,11 @@ impl Clerk {
         loop {
             // Like the time, these are no older than any of the requests.
             let settings = self.pool.settings();
-            desk::prepare(db, self.waiting.range(*ran..at_hand).map(|entry| &entry.needs))?;
+            match desk::prepare(db, self.waiting.range(*ran..at_hand).map(|entry| &entry.needs)) {
+                // It is left for the request that needs the row.
+                Err(error) if error.kind == ErrorKind::Damaged => {}
+                prepared => prepared?,
+            }
             for entry in self.waiting.range_mut(*ran..at_hand) {
                 *ran += 1;
                 entry.run(db, now, &settings)?;
@@ -271,6 +275,27 @@ mod tests {
             pool.read(|other| other.value::<i64>("SELECT term FROM leader", &[]))
         });
         assert_eq!(tokio::join!(biased; slow, next).1.unwrap(), Some(7));
+    }
+
+    #[tokio::test]
+    async fn a_refusal_is_given_to_nobody_else_when_the_rollback_fails() {
+        let (_home, pool, writer) = start();
+        let all_sent = Arc::new(Barrier::new(2));
+        let until_all_sent = all_sent.clone();
+        let has_waited = Arc::new(std::sync::Once::new());
+        let hold_up = writer.submit(Needs::default(), move |_| {
+            has_waited.call_once(|| _ = until_all_sent.wait());
+            Ok(())
+        });
+        let count =
+            || writer.submit(Needs::default(), |tx| tx.execute("UPDATE leader SET term = term + 1", &[]));
+        let refused = writer.submit(Needs::default(), |tx| {
+            tx.batch("ROLLBACK").and(Err::<(), _>(Error::conflict("not now")))
+        });
+        let (_, before, refused, after, _) =
+            tokio::join!(biased; hold_up, count(), refused, count(), async { all_sent.wait() });
+        assert_eq!((before, refused, after), (Ok(1), Err(Error::conflict("not now")), Ok(1)));
+        assert_eq!(pool.read(|tx| tx.value("SELECT term FROM leader", &[])), Ok(Some(2_i64)));
     }
 
     #[tokio::test]

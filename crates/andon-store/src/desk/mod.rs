@@ -86,8 +86,8 @@ pub(crate) struct Ties {
 }
 
 impl Ties {
-    const SELECTED: &str = "(SELECT waived FROM links WHERE child = cards.id LIMIT 1),
-        (SELECT waived FROM links WHERE parent = cards.id LIMIT 1),
+    const SELECTED: &str = "(SELECT CAST(1 AS BIGINT) FROM links WHERE child = cards.id LIMIT 1),
+        (SELECT CAST(1 AS BIGINT) FROM links WHERE parent = cards.id LIMIT 1),
         (SELECT max(comments.id) FROM comments WHERE card_id = cards.id)";
 
     /// Nothing unless they came with the card.

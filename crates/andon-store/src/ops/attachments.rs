@@ -94,6 +94,6 @@ fn visible(tx: &Tx, caller: &Caller, id: i64) -> Result<Attachment> {
             .hint("`andon attachments CARD` lists a card's.")
     };
     let attachment: Attachment = tx.one("WHERE id = $1", params![id])?.ok_or_else(missing)?;
-    tx.card(caller, &attachment.card_id).map_err(|_| missing())?;
+    tx.must_see_card(caller, &attachment.card_id, missing)?;
     Ok(attachment)
 }

@@ -117,7 +117,7 @@ fn add_output(tx: &Tx, run: &mut Run, output: &str) -> Result<()> {
 fn visible_run(tx: &Tx, caller: &Caller, id: i64) -> Result<Stored<Run>> {
     let no_run = || Error::not_found(format!("there is no run {id}"));
     let run: Stored<Run> = tx.load("WHERE id = $1", params![id])?.ok_or_else(no_run)?;
-    tx.card(caller, &run.card_id).map_err(|_| no_run())?;
+    tx.must_see_card(caller, &run.card_id, no_run)?;
     Ok(run)
 }
 

@@ -8,7 +8,7 @@ use andon_core::request::{
     self, CardReply, CreateCard, PlannedCard, RequestPlan, RunPipeline, Submit, SubmitPlan,
 };
 use andon_core::run::{Outcome, Purpose, Run};
-use andon_core::{Error, Result, text};
+use andon_core::{Error, ErrorKind, Result, text};
 use serde_json::json;
 
 use super::{edit, finish, links, moves, pipelines};
@@ -78,7 +78,7 @@ pub(super) fn submit_plan(tx: &Tx, caller: &Caller, plan: SubmitPlan) -> Result<
     if card.assignee.is_none() {
         let fits = authority::lack(&card, &planner.member, &tx.board_of(&card)?, tx.settings).is_none();
         let sums_up = (fits && !children.is_empty()).then(|| run.agent_name.clone());
-        edit::give(tx, &planner, &mut card, routed(tx, assignee).or(sums_up))?;
+        edit::give(tx, &planner, &mut card, routed(tx, assignee)?.or(sums_up))?;
     }
 
     let kind = if children.is_empty() { EventKind::Specified } else { EventKind::Decomposed };
@@ -105,33 +105,39 @@ fn planner(tx: &Tx, card: &Card, run: &Run) -> Result<Caller> {
 }
 
 /// With a `default_assignee`, a name that is not on the roster goes to that agent.
-fn routed(tx: &Tx, name: Option<String>) -> Option<String> {
-    let default = tx.settings.kanban.default_assignee.as_ref().map(|name| name.0.clone());
-    text::filled(name).map(|name| default.clone().filter(|_| tx.member(&name).is_err()).unwrap_or(name))
+fn routed(tx: &Tx, name: Option<String>) -> Result<Option<String>> {
+    let Some(name) = text::filled(name) else { return Ok(None) };
+    Ok(Some(match (tx.member(&name), &tx.settings.kanban.default_assignee) {
+        (Err(error), _) if error.kind != ErrorKind::NotFound => return Err(error),
+        (Err(_), Some(default)) => default.0.clone(),
+        _ => name,
+    }))
 }
 
 /// The parts wait for whatever the card waits for, and the card for all of them.
 fn split(tx: &Tx, planner: &Caller, card: &mut Stored<Card>, parts: Vec<PlannedCard>) -> Result<Vec<String>> {
     let deps: Vec<String> =
         tx.query("SELECT parent FROM links WHERE child = $1 AND waived = 0", params![card.id])?;
-    let stage = |(index, part): (usize, PlannedCard)| request::Stage {
-        id: part.id.unwrap_or_else(|| (index + 1).to_string()),
-        after: part.after,
-        card: CreateCard {
-            title: part.title,
-            body: part.body,
-            assignee: routed(tx, part.assignee),
-            deps: deps.clone(),
-            priority: card.priority,
-            repo: card.repo.clone(),
-            tenant: card.tenant.clone(),
-            project: card.project_slug.clone(),
-            feature: card.feature_slug.clone(),
-            ..CreateCard::default()
-        },
-        ..Default::default()
+    let stage = |(index, part): (usize, PlannedCard)| {
+        Ok(request::Stage {
+            id: part.id.unwrap_or_else(|| (index + 1).to_string()),
+            after: part.after,
+            card: CreateCard {
+                title: part.title,
+                body: part.body,
+                assignee: routed(tx, part.assignee)?,
+                deps: deps.clone(),
+                priority: card.priority,
+                repo: card.repo.clone(),
+                tenant: card.tenant.clone(),
+                project: card.project_slug.clone(),
+                feature: card.feature_slug.clone(),
+                ..CreateCard::default()
+            },
+            ..Default::default()
+        })
     };
-    let stages = parts.into_iter().enumerate().map(stage).collect();
+    let stages = parts.into_iter().enumerate().map(stage).collect::<Result<_>>()?;
     let pipeline = RunPipeline {
         name: "plan".into(),
         board: Some(card.board_slug.clone()),

@@ -100,6 +100,30 @@ fn one_damaged_card_is_reported_while_the_others_go_on() {
 }
 
 #[test]
+fn the_run_and_the_file_of_a_card_that_cannot_be_read_are_not_called_missing() {
+    on_both(|world| {
+        let (owner, id) = (world.owner(), world.card_for("scout"));
+        let attachment_id = owner.ok(req!(Attach { id, filename: "notes.txt" })).attachment.id;
+        let run_id = owner.claim_as_lane().unwrap().run_id;
+        world.database.sql("UPDATE cards SET contract = '{oops'");
+        // A lane throws away the result of a run that is not found.
+        owner.refused(Damaged, req!(ShowRun { run_id }));
+        owner.refused(Damaged, req!(ReportExit { run_id, outcome: Outcome::Crashed }));
+        owner.refused(Damaged, req!(RemoveAttachment { attachment_id }));
+    });
+}
+
+#[test]
+fn a_damaged_link_does_not_hold_up_the_line() {
+    let world = World::new(Database::new(Engine::Sqlite), "");
+    let parent = world.card_for("scout");
+    let (_, behind) = (world.card_after(&[&parent]), world.card_for("scout"));
+    world.database.sql("UPDATE links SET waived = 'torn'");
+    let claim = || world.member("scout").try_claim(Claim::default()).unwrap().id;
+    assert_eq!([claim(), claim()], [parent, behind]);
+}
+
+#[test]
 fn a_card_with_a_damaged_body_still_shows_that_it_needs_a_person() {
     // PostgreSQL lets no such value in.
     let world = World::new(Database::new(Engine::Sqlite), "");
