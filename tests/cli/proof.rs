@@ -64,22 +64,29 @@ END"#,
 }
 
 #[test]
-fn a_check_that_cannot_run_or_times_out_or_acts_as_a_person_has_not_passed() {
-    let andon = Andon::new(&format!("{PEN}kanban.check_timeout = '3s'"));
+fn a_check_that_cannot_run_or_acts_as_a_person_has_not_passed() {
+    let andon = Andon::new(PEN);
     andon.script("pen.sh", &format!("{TRY}\ntry $ANDON_CARD"));
     let as_owner = format!("ANDON_HOME='{}' andon list", andon.home().display());
-    let cases = [
-        ("./not-there", "status 127"),
-        ("trap 'exit 0' TERM; sleep 600 & echo $! > pid; wait", "kanban.check_timeout is 3s"),
-        (as_owner.as_str(), "a process that a run started"),
-    ];
+    let cases = [("./not-there", "status 127"), (as_owner.as_str(), "a process that a run started")];
     let ids = cases.map(|(check, _)| andon.create(&["Write", "--to", "pen", "--check", check]));
     andon.ok(&["dispatch"]);
     for (id, (_, refusal)) in ids.iter().zip(cases) {
         assert_has(&read(&andon, id), refusal);
         assert_eq!(andon.status(id), "ready");
     }
-    crate::workers::wait_until_gone(&read(&andon, &format!("home/workspaces/{}/pid", ids[1])));
+}
+
+#[test]
+fn a_check_that_times_out_has_not_passed() {
+    let andon = Andon::new(&format!("{PEN}kanban.check_timeout = '3s'"));
+    andon.script("pen.sh", &format!("{TRY}\ntry $ANDON_CARD"));
+    let check = "trap 'exit 0' TERM; sleep 600 & echo $! > pid; wait";
+    let id = andon.create(&["Write", "--to", "pen", "--check", check]);
+    andon.ok(&["dispatch"]);
+    assert_has(&read(&andon, &id), "kanban.check_timeout is 3s");
+    assert_eq!(andon.status(&id), "ready");
+    crate::workers::wait_until_gone(&read(&andon, &format!("home/workspaces/{id}/pid")));
 }
 
 #[test]

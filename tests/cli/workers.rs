@@ -41,6 +41,42 @@ fn a_worker_dies_with_its_keeper_even_while_its_lane_is_frozen() {
 }
 
 #[test]
+fn a_worker_that_ignores_sigterm_dies_with_a_keeper_that_is_killed_during_the_grace() {
+    let andon = Andon::new(SCOUT);
+    andon.script(
+        "scout.sh",
+        r#"trap 'echo "$PPID $$" > "$OUT/warned"' TERM; echo yes > "$OUT/started"; while :; do sleep 1; done"#,
+    );
+    let server = andon.serve();
+    let id = andon.create(&["Survey", "--to", "scout"]);
+    andon.wait_for_file("started");
+    andon.ok(&["archive", &id]);
+    let warned = andon.wait_for_file("warned");
+    let (keeper, worker) = warned.split_once(' ').unwrap();
+    server.process.signal(Signal::STOP);
+    // On a slow machine the grace may be over already.
+    let _ = kill_process(Pid::from_raw(keeper.parse().unwrap()).unwrap(), Signal::KILL);
+    wait_until_gone(worker);
+    server.process.signal(Signal::CONT);
+}
+
+#[test]
+fn the_lane_kills_what_a_killed_keeper_leaves_in_process_groups_that_it_never_named() {
+    let andon = Andon::new(&format!("{SCOUT}[kanban]\nfailure_limit = 1"));
+    // `timeout` starts a process group of its own.
+    andon.script(
+        "scout.sh",
+        r#"OUT=$OUT keeper=$PPID timeout 600 sh -c 'echo "$keeper $$" > "$OUT/family"; exec sleep 600' & wait"#,
+    );
+    let _server = andon.serve();
+    andon.create(&["Survey", "--to", "scout"]);
+    let family = andon.wait_for_file("family");
+    let (keeper, stray) = family.split_once(' ').unwrap();
+    kill_process(Pid::from_raw(keeper.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    wait_until_gone(stray);
+}
+
+#[test]
 fn each_way_of_ending_without_a_verdict_has_its_own_outcome_and_its_output() {
     let andon = Andon::new(
         "kanban.retry_delay = '0s'
@@ -106,7 +142,7 @@ fn a_run_past_its_time_limit_is_stopped_and_its_output_is_on_the_card() {
     let andon = Andon::new(SCOUT);
     andon.script("scout.sh", STUBBORN);
     let _server = andon.serve();
-    let id = andon.create(&["Work", "--to", "scout", "--max-runtime", "2s", "--max-retries", "1"]);
+    let id = andon.create(&["Work", "--to", "scout", "--max-runtime", "5s", "--max-retries", "1"]);
     wait_until_gone(&andon.wait_for_file(&id));
     let shown = andon.wait_until(&id, |shown| {
         shown["card"]["block_reason"].as_str().is_some_and(|why| why.ends_with("busy"))

@@ -10,6 +10,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
+use std::iter::{once, repeat, repeat_n};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -17,10 +18,11 @@ use std::process::{ChildStdin, Command, ExitCode, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, test_kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use crate::isolation;
+use crate::processes::descendants;
 
 /// The first argument that makes this program a keeper.
 pub const VERB: &str = "__keep";
@@ -29,6 +31,7 @@ pub(crate) const CONTEXT_FILE: &str = "context.md";
 
 /// How long processes get between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
+const LOOKS_IN_GRACE: u32 = 200;
 
 /// What the keeper tells the lane, one JSON line each.
 #[derive(Debug, Serialize, Deserialize)]
@@ -94,7 +97,7 @@ fn start(folder: &Path, command: &mut Command) -> io::Result<Pid> {
 /// Starts a shell that kills the worker's process group if this pipe closes with nothing said. The lane
 /// would do it for a keeper that is killed, but the lane may be frozen or gone.
 fn post_deputy(worker: Pid) -> Option<ChildStdin> {
-    let script = format!("read -r _ || kill -s KILL -- -{}", worker.as_raw_pid());
+    let script = format!("trap '' TERM; read -r _ || kill -s KILL -- -{}", worker.as_raw_pid());
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", &script]).env_clear().process_group(0);
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?.stdin
@@ -120,20 +123,33 @@ fn watch(worker: Pid) -> Option<Report> {
             _ => break None,
         }
     };
-    let _ = deputy.map(|mut deputy| writeln!(deputy));
-    // Most workers leave nothing behind, and then there is nothing to look for.
-    let mut steps = [(Duration::from_millis(5), Signal::TERM), (GRACE, Signal::KILL)].into_iter();
-    loop {
-        let (patience, signal) = steps.next().unwrap_or((Duration::from_millis(50), Signal::KILL));
-        if are_all_gone(&news, patience, &mut ending) {
-            break;
-        }
-        let _ = kill_process_group(worker, signal);
-        descendants().into_iter().for_each(|pid| _ = kill_process(pid, signal));
-    }
+    stop_all(worker, deputy, &news, &mut ending);
     #[cfg(not(target_os = "linux"))]
     let _ = kill_process_group(worker, Signal::KILL);
     ending
+}
+
+/// Sends SIGTERM, and SIGKILL once the grace is over, until nothing is left.
+fn stop_all(worker: Pid, mut deputy: Option<ChildStdin>, news: &Receiver<News>, ending: &mut Option<Report>) {
+    // Most workers leave nothing behind, and then there is nothing to look for.
+    let first_look = (Duration::from_millis(5), Some(Signal::TERM));
+    let grace = repeat_n((GRACE / LOOKS_IN_GRACE, None), LOOKS_IN_GRACE as usize);
+    let kills = repeat((Duration::from_millis(50), Some(Signal::KILL)));
+    let mut is_killed = false;
+    for (patience, signal) in once(first_look).chain(grace).chain(kills) {
+        // It is one of the children that are waited for, so it must go as soon as its work is done.
+        if is_killed || test_kill_process_group(worker).is_err() {
+            let _ = deputy.take().map(|mut deputy| writeln!(deputy));
+        }
+        if are_all_gone(news, patience, ending) {
+            return;
+        }
+        if let Some(signal) = signal {
+            let _ = kill_process_group(worker, signal);
+            descendants().into_iter().for_each(|pid| _ = kill_process(pid, signal));
+            is_killed = signal == Signal::KILL;
+        }
+    }
 }
 
 fn reap(worker: Pid, news: &Sender<News>) {
@@ -160,24 +176,4 @@ fn are_all_gone(news: &Receiver<News>, patience: Duration, ending: &mut Option<R
             Err(RecvTimeoutError::Timeout) => return false,
         }
     }
-}
-
-/// Every process below this one, as far as `/proc` tells.
-fn descendants() -> Vec<Pid> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let parents: Vec<(i32, i32)> = pids.filter_map(|pid| Some((pid, parent_of(pid)?))).collect();
-    let mut found = vec![rustix::process::getpid().as_raw_pid()];
-    let mut next = 0;
-    while let Some(&above) = found.get(next) {
-        found.extend(parents.iter().filter(|(_, parent)| *parent == above).map(|(pid, _)| *pid));
-        next += 1;
-    }
-    found.into_iter().skip(1).filter_map(Pid::from_raw).collect()
-}
-
-fn parent_of(pid: i32) -> Option<i32> {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The program's name comes in brackets, and may itself hold anything.
-    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
 }

@@ -14,14 +14,14 @@ use andon_core::{Error, Result};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStdin, Command};
+use tokio::process::{Child, ChildStdin, Command};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::keeper::{self, Report};
 use crate::output::read_lines;
-use crate::{Protection, protection};
+use crate::{Protection, processes, protection};
 
 /// The variables that every worker inherits.
 const INHERITED: &[&str] = &["HOME", "LANG", "LANGUAGE", "LC_*", "TZ"];
@@ -104,6 +104,7 @@ impl Keeper {
         };
         let until_gone = async {
             let report = last_report(reports).await;
+            kill_orphans(&keeper, report.as_ref());
             let _ = keeper.wait().await;
             gone.cancel();
             report
@@ -169,13 +170,19 @@ async fn last_report(reports: impl AsyncRead + Unpin) -> Option<Report> {
     while let Ok(Some(line)) = lines.next_line().await {
         last = serde_json::from_str(&line).ok().or(last);
     }
-    // The keeper died before its worker did.
-    if let Some(Report::Started { pid }) = last
-        && let Some(group) = Pid::from_raw(pid)
-    {
-        let _ = kill_process_group(group, Signal::KILL);
-    }
     last
+}
+
+/// For a keeper that died before its worker did, perhaps before it could even name the worker.
+fn kill_orphans(keeper: &Child, last: Option<&Report>) {
+    match last {
+        Some(Report::Started { pid }) => {
+            _ = Pid::from_raw(*pid).map(|group| kill_process_group(group, Signal::KILL))
+        }
+        Some(_) => return,
+        None => {}
+    }
+    keeper.id().into_iter().for_each(processes::kill_session);
 }
 
 /// A relative path to the program starts at the settings, not in the workspace, where an agent could write one.

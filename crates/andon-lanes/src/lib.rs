@@ -8,6 +8,7 @@ pub mod keeper;
 mod launch;
 mod lease;
 mod output;
+mod processes;
 mod proof;
 mod running;
 mod runtime;
