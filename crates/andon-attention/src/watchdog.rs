@@ -8,16 +8,24 @@ use tokio::sync::Notify;
 use crate::office::Office;
 
 pub(crate) async fn run(office: &Office, passed: &Notify) {
-    let Ok(http) = andon_client::web_client().timeout(Duration::from_secs(10)).build() else { return };
-    let mut changes = office.store.settings_changes();
+    let (mut changes, mut http) = (office.store.settings_changes(), None);
     loop {
         passed.notified().await;
         let watchdog = changes.borrow_and_update().watchdog.clone();
         let Some(url) = &watchdog.url else { continue };
-        if let Err(error) = http.get(url).send().await.and_then(reqwest::Response::error_for_status) {
+        if let Err(error) = ping(&mut http, url).await {
             // The URL's path is the monitor's secret.
             tracing::warn!("can't ping the watchdog: {}", with_sources(&error.without_url()));
         }
         let _ = tokio::time::timeout(watchdog.every.into(), changes.changed()).await;
     }
+}
+
+/// The client is made for the first ping, since that reads all of the system's certificates.
+async fn ping(http: &mut Option<reqwest::Client>, url: &str) -> reqwest::Result<()> {
+    let http = match http {
+        Some(http) => http,
+        None => http.insert(andon_client::web_client().timeout(Duration::from_secs(10)).build()?),
+    };
+    http.get(url).send().await?.error_for_status().map(drop)
 }

@@ -3,14 +3,16 @@
 
 use andon_core::authority::Caller;
 use andon_core::request::{Log, PruneLogs, PrunedLogs, ReadLog};
-use andon_core::{Period, Result, limits, text};
+use andon_core::{Period, Result, Time, limits, text};
 
 use crate::tx::Tx;
 use crate::{Store, Term};
 
 /// Old output is dropped a piece at a time, so a log is at most this much over its limit.
 const PIECE: usize = 16 * 1024;
-const CLOSED: &str = "SELECT id FROM cards WHERE status IN ('done', 'archived') AND status_since <= $1";
+/// Keeps a log whose card was closed by the time in `$1`. Far more cards are closed than have logs.
+const IS_OLD: &str =
+    "(SELECT status_since FROM cards WHERE id = card_id AND status IN ('done', 'archived')) <= $1";
 
 /// A worker may print anything, and refusing a NUL would refuse the renewal that came with it.
 pub(super) fn storable(output: &str) -> String {
@@ -54,22 +56,28 @@ pub(super) fn prune(tx: &Tx, caller: &Caller, request: PruneLogs) -> Result<Prun
     caller.must_be_keeper("delete logs", tx.settings)?;
     limits::within("the number of days", request.days, 0, 36_500)?;
     let before = tx.now - request.days.map_or(tx.settings.kanban.log_retention, Period::days);
-    let old = format!("FROM logs WHERE card_id IN ({CLOSED})");
-    let cards = tx.value(&format!("SELECT count(DISTINCT card_id) {old}"), params![before])?.unwrap_or(0);
+    let cards = with_old_logs(tx, before)?;
     if !request.dry_run {
-        tx.execute(&format!("DELETE {old}"), params![before])?;
+        cards.iter().try_for_each(|id| delete_if_old(tx, id, before))?;
     }
-    Ok(PrunedLogs { cards })
+    Ok(PrunedLogs { cards: cards.len() as i64 })
+}
+
+fn with_old_logs(tx: &Tx, before: Time) -> Result<Vec<String>> {
+    let sql = format!("SELECT card_id FROM logs GROUP BY card_id HAVING {IS_OLD}");
+    tx.query(&sql, params![before])
+}
+
+fn delete_if_old(tx: &Tx, card_id: &str, before: Time) -> Result<()> {
+    tx.defer(&format!("DELETE FROM logs WHERE card_id = $2 AND {IS_OLD}"), params![before, card_id])
 }
 
 impl Store {
     /// Deletes the logs that are past their time, a card at a time so that other writers get their turn.
     pub async fn prune_logs(&self, term: Term) -> Result<()> {
         let closed_by = |tx: &Tx| tx.now - tx.settings.kanban.log_retention;
-        let sql = format!("{CLOSED} AND id IN (SELECT card_id FROM logs)");
-        for id in self.read(move |tx| tx.query::<String>(&sql, params![closed_by(tx)])).await? {
-            let sql = format!("DELETE FROM logs WHERE card_id IN ({CLOSED} AND id = $2)");
-            self.lead(term, move |tx| tx.execute(&sql, params![closed_by(tx), id])).await?;
+        for id in self.read(move |tx| with_old_logs(tx, closed_by(tx))).await? {
+            self.lead(term, move |tx| delete_if_old(tx, &id, closed_by(tx))).await?;
         }
         Ok(())
     }
