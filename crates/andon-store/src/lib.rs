@@ -41,7 +41,9 @@ pub use ops::mirror::{MirrorSync, Watchlist, fault_cause};
 pub use pool::Clock;
 pub use sessions::{SESSION_LASTS, SignedIn};
 use tokio::sync::watch;
+use tokio::task::JoinError;
 use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::desk::Needs;
 use crate::pool::Pool;
@@ -183,8 +185,13 @@ impl Store {
         work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let pool = self.0.pool.clone();
-        let _turn = self.0.pool.readers.acquire().await;
-        blocking(move || pool.read(work)).await
+        // On a task of its own, so that a caller that is busy with something else keeps no other from its turn.
+        let read = tokio::spawn(async move {
+            let _turn = pool.readers.acquire().await;
+            let pool = pool.clone();
+            blocking(move || pool.read(work)).await
+        });
+        joined(AbortOnDropHandle::new(read).await)
     }
 
     async fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T> {
@@ -199,5 +206,12 @@ impl Store {
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Error::internal(error.to_string()))?
+    joined(tokio::task::spawn_blocking(work).await)
+}
+
+fn joined<T>(task: Result<Result<T>, JoinError>) -> Result<T> {
+    task.map_err(|error| match error.is_cancelled() {
+        true => Error::unavailable("this process is shutting down").hint("Try again."),
+        false => Error::internal(error.to_string()),
+    })?
 }

@@ -1,8 +1,10 @@
 //! Several processes on one store, and the election of the coordinator among them.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use andon_core::authority::Credential;
+use futures_util::FutureExt;
 
 use crate::harness::*;
 
@@ -69,6 +71,18 @@ fn a_refusal_does_not_undo_the_writes_that_are_committed_with_it() {
         });
         assert_eq!(acknowledged.len(), 20);
         assert_eq!(world.owner().list(req!(ListCards { q: "batch" })), acknowledged);
+    });
+}
+
+#[test]
+fn reads_that_were_begun_and_are_not_waited_for_hold_up_no_other() {
+    on_both(|world| {
+        let mut set_aside = Vec::from_iter((0..20).map(|_| Box::pin(world.store.now())));
+        let later = async {
+            set_aside.iter_mut().for_each(|read| drop(read.now_or_never()));
+            tokio::time::timeout(Duration::from_secs(60), world.store.now()).await
+        };
+        assert_eq!(world.wait_for(later), Ok(Ok(world.now())));
     });
 }
 
