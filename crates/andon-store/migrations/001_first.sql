@@ -146,7 +146,7 @@ CREATE TABLE cards (
     contract TEXT,
     body TEXT
 );
-CREATE INDEX cards_by_status ON cards (status, place, board_slug, id);
+CREATE INDEX cards_by_status ON cards (status, place, board_slug, id, status_since);
 CREATE INDEX cards_by_assignee ON cards (status, assignee, place, board_slug);
 CREATE INDEX cards_by_ending ON cards (status, status_since, board_slug, assignee, tenant)
     WHERE status IN ('done', 'archived');

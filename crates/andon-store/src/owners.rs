@@ -3,17 +3,22 @@
 use andon_core::authority::can_own;
 use andon_core::board::Board;
 use andon_core::card::Card;
+use andon_core::card::Status;
 use andon_core::member::Member;
 use andon_core::{Error, Result};
 
+use crate::db::Query;
 use crate::tx::Tx;
 
 /// Refuses a change of the roster or of a board that has left an open card without such an owner.
 pub(crate) fn refuse_orphans(tx: &Tx, people: &[Member], boards: &[Board]) -> Result<()> {
-    let sql = "SELECT id FROM cards WHERE owner = $1 AND board_slug = $2 AND status NOT IN ('done', 'archived') LIMIT 1";
     for person in people.iter().filter(|member| member.human) {
         for board in boards.iter().filter(|board| !can_own(person, board, tx.settings)) {
-            if let Some(id) = tx.value::<String>(sql, params![person.name, board.slug])? {
+            let mut query = Query::among("status", &Vec::from_iter(Status::open()));
+            query.filter("owner = ?", Some(&person.name)).filter("board_slug = ?", Some(&board.slug));
+            if let Some(id) =
+                tx.value::<String>(&format!("SELECT id FROM cards {query} LIMIT 1"), &query.params)?
+            {
                 return Err(Error::conflict(format!(
                     "{} owns open cards on {}, and could no longer answer for them",
                     person.name, board.slug

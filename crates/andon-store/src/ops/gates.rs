@@ -193,7 +193,7 @@ fn between(tx: &Tx, from: &str, gate: &Card) -> Result<Vec<String>> {
                    above (id) AS (SELECT parent FROM links WHERE child = $2 UNION SELECT parent FROM above JOIN links ON child = above.id),
                    path (id) AS (SELECT id FROM above WHERE id = $1
                                  UNION SELECT child FROM path JOIN links ON parent = path.id WHERE child IN (SELECT id FROM above))
-               SELECT cards.id FROM path JOIN cards ON cards.id = path.id ORDER BY seq DESC";
+               SELECT cards.id FROM path CROSS JOIN cards WHERE cards.id = path.id ORDER BY seq DESC";
     tx.query(sql, params![from, gate.id])
 }
 
