@@ -8,7 +8,7 @@ use andon_core::authority::Credential;
 use andon_core::error::Attempt;
 use andon_core::request::Invite;
 use andon_core::settings::Settings;
-use andon_core::{ErrorKind, Result, say};
+use andon_core::{Result, say};
 use andon_lanes::Lane;
 use andon_store::Store;
 use clap::Args;
@@ -20,7 +20,7 @@ use crate::render;
 use crate::service::listen::Listen;
 use crate::service::logging::{Logging, prints_to_the_journal};
 use crate::service::settings::SettingsFile;
-use crate::service::{Parts, host_name, process_name, shutdown_on_signal};
+use crate::service::{Parts, host_name, process_name, shutdown_on_signal, until_reachable};
 use crate::session::Session;
 
 /// Run the page, the HTTP API, the coordinator and a lane for the agents in andon.toml
@@ -167,19 +167,6 @@ async fn publish_page(store: &Store, url: &str) -> Result<()> {
     let anywhere = ["0.0.0.0", "[::]"].into_iter().find(|any| url.contains(&format!("//{any}:")));
     let own = anywhere.map_or(url.to_owned(), |any| url.replace(any, &host_name()));
     store.publish_page(public.unwrap_or(own)).await
-}
-
-/// A change that is made while the database is away must not be lost.
-async fn until_reachable<F: Future<Output = Result<()>>>(attempt: impl Fn() -> F) -> Result<()> {
-    loop {
-        match attempt().await {
-            Err(error) if error.kind == ErrorKind::Unavailable => {
-                tracing::warn!("new settings wait for the store: {error}")
-            }
-            result => return result,
-        }
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-    }
 }
 
 fn environment(name: &str) -> Option<String> {

@@ -4,8 +4,10 @@ pub mod listen;
 pub mod logging;
 pub mod settings;
 
-use andon_core::Result;
+use std::time::Duration;
+
 use andon_core::error::Attempt;
+use andon_core::{ErrorKind, Result};
 use andon_lanes::Shutdown;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
@@ -47,6 +49,19 @@ impl Parts {
             result = result.and(ended.trying("keep serving").flatten());
         }
         result
+    }
+}
+
+/// For what would be lost if it came while the database is away.
+pub async fn until_reachable<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
+    loop {
+        match attempt().await {
+            Err(error) if error.kind == ErrorKind::Unavailable => {
+                tracing::warn!("waiting for the store: {error}")
+            }
+            result => return result,
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 

@@ -5,9 +5,10 @@
 use andon_core::card::{Card, Status};
 use andon_core::history::EventKind;
 use andon_core::run::{Outcome, Run};
-use andon_core::{ErrorKind, Period, Result, Time};
+use andon_core::{Period, Result, Time};
 use serde_json::json;
 
+use crate::attention::incidents;
 use crate::db::{Memo, Stored};
 use crate::flow::{self, QUEUE};
 use crate::ops::routines;
@@ -68,16 +69,15 @@ fn act_on_due(tx: &Tx) -> Result<i64> {
 fn expire_leases(tx: &Tx) -> Result<i64> {
     let (runs, _) =
         tx.all_sound::<Run>("WHERE finished_at IS NULL AND lease_until <= $1", params![tx.now])?;
-    let mut expired = 0;
-    for run in runs {
-        match expire(tx, &mut Stored::new(run)) {
-            Ok(()) => expired += 1,
-            // `status` reports the card. It must not hold up the others.
-            Err(error) if error.kind == ErrorKind::Damaged => {}
-            Err(error) => return Err(error),
-        }
+    runs.into_iter().map(|run| apart(tx, || expire(tx, &mut Stored::new(run))).map(i64::from)).sum()
+}
+
+/// Acts on one card's deadline, and says whether it could. One that fails is an incident, and holds up no other.
+fn apart(tx: &Tx, act: impl FnOnce() -> Result<()>) -> Result<bool> {
+    match tx.attempt(act)? {
+        Ok(()) => Ok(true),
+        Err(fault) => incidents::damaged(tx, &fault).map(|()| false),
     }
-    Ok(expired)
 }
 
 pub(crate) fn expire(tx: &Tx, run: &mut Stored<Run>) -> Result<()> {
@@ -93,8 +93,10 @@ fn wake_scheduled(tx: &Tx) -> Result<()> {
     let (due, _) =
         tx.all_sound::<Card>("WHERE scheduled_for <= $1 AND archived_from IS NULL", params![tx.now])?;
     for mut card in due.into_iter().map(Stored::new) {
-        flow::enter(tx, &mut card, QUEUE)?;
-        tx.event(&card, EventKind::Promoted, json!({"from": Status::Scheduled, "to": card.status}))?;
+        apart(tx, || {
+            flow::enter(tx, &mut card, QUEUE)?;
+            tx.event(&card, EventKind::Promoted, json!({"from": Status::Scheduled, "to": card.status}))
+        })?;
     }
     Ok(())
 }

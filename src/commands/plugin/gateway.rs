@@ -4,6 +4,7 @@
 use std::net::{SocketAddr, TcpListener};
 use std::os::fd::AsFd;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use andon_attention::channels::telegram::Bot;
 use andon_attention::coordinator::BOT_IS_SHARED;
@@ -18,14 +19,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
+use tokio::time::timeout;
 
 use super::{Boards, Plugin};
 use crate::commands::serve::Serve;
 use crate::home::variable;
-use crate::service::Parts;
+use crate::service::{Parts, until_reachable};
 use crate::session::Session;
 
 const SETTINGS_INCIDENT: &str = "plugin settings";
+/// Less than the gateway waits to hear whether an update was taken.
+const PATIENCE: Duration = Duration::from_secs(15);
 
 /// It is never written anywhere, nor put in the environment.
 static TOKEN: OnceLock<Option<String>> = OnceLock::new();
@@ -149,8 +153,10 @@ async fn attend(plugin: Plugin, mut link: Link, store: Store) {
         match message {
             Message::Token(_) => {}
             Message::Offer { id, update } => {
-                let taken = relay::take(&store, &update).await;
+                let taken = timeout(PATIENCE, until_reachable(|| relay::take(&store, &update))).await;
                 let taken = taken
+                    .trying("reach the store in time")
+                    .flatten()
                     .inspect_err(|error| tracing::warn!("can't read a reply, so the agent gets it: {error}"));
                 link.send(json!({"id": id, "taken": taken.unwrap_or(false)})).await;
             }

@@ -108,6 +108,10 @@ fn of_two_gateways_only_the_coordinators_runs_andon_and_the_role_can_move() {
         first.wait_for(|message| message.text.contains("Pick a city") && !message.buttons.is_empty());
 
     // Andon is started again when it dies, and a tap that comes meanwhile waits for it.
+    // One that dies before it has recorded the reminder rightly sends it again.
+    let store = rusqlite::Connection::open(site.andon.home().join("andon.db")).unwrap();
+    let recorded = || store.query_row("SELECT 1 FROM messages WHERE panel = 0", [], |_| Ok(())).ok();
+    eventually("the reminder to be recorded", recorded);
     let killed = site.coordinator().unwrap();
     let gateways = said(&site.hermes(&["gateway", "status"]));
     assert!(gateways.contains("is running") && !gateways.contains(&format!(" {killed})")), "{gateways}");

@@ -73,7 +73,9 @@ async fn round(office: &Office, to: &Recipient) -> Result<()> {
     }
     let sent = match (to, mail.chat.filter(|_| office.bot.is_some())) {
         (Recipient::Person(_), Some(chat)) => chat::deliver(office, to, chat, &mail).await,
-        (Recipient::Person(name), None) if mail.routes.is_empty() => return no_route(office, to, name).await,
+        (Recipient::Person(name), None) if mail.routes.is_empty() => {
+            return no_route(office, to, name, mail.chat).await;
+        }
         _ => routes::deliver(office, to, &mail).await,
     };
     match sent {
@@ -88,13 +90,13 @@ async fn round(office: &Office, to: &Recipient) -> Result<()> {
     }
 }
 
-async fn no_route(office: &Office, to: &Recipient, person: &str) -> Result<()> {
+async fn no_route(office: &Office, to: &Recipient, person: &str, chat: Option<i64>) -> Result<()> {
     let (Office { store, term, .. }, settings) = (office, office.store.settings());
     // Nobody could be told of the default owner's own lack of a route; `status` and `doctor` say it.
     if person != &*settings.waits.default_owner {
         store.unreachable(*term, to.clone(), say!(settings.language, "no-route", person = person)).await?;
     }
-    store.postpone(*term, to.clone(), WITHOUT_ROUTE, true).await
+    store.await_route(*term, person.to_owned(), chat, WITHOUT_ROUTE).await
 }
 
 async fn failed(office: &Office, to: &Recipient, mail: &Mail, failure: Failure) -> Result<()> {

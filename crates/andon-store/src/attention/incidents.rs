@@ -1,7 +1,7 @@
 //! Faults of the fleet. Each cause has one open record, of which the default owner is told once.
 
 use andon_core::notice::{Incident, Recipient};
-use andon_core::{Period, Result, Time, say};
+use andon_core::{Error, Period, Result, Time, say};
 
 use super::outbox::{self, Kind};
 use crate::Store;
@@ -27,6 +27,12 @@ pub(crate) fn open(tx: &Tx, cause: &str, message: String, ends_at: Option<Time>)
         Vec::new(),
     )?;
     Ok(true)
+}
+
+/// Reports a card that can't be acted on, unless another has been reported lately.
+pub(crate) fn damaged(tx: &Tx, fault: &Error) -> Result<()> {
+    let message = say!(tx.settings.language, "incident-damaged", fault = fault.to_string());
+    open(tx, "damaged", message, Some(tx.now + tx.settings.waits.digest)).map(drop)
 }
 
 /// Like [`open`] with no end, but one that is open already gets the new message.

@@ -5,7 +5,7 @@ use andon_core::history::Event;
 use andon_core::notice::{LAYOUT, Recipient, SentMessage};
 use andon_core::{Period, Result, Time, say};
 
-use super::{BATCH, incidents, messages};
+use super::{BATCH, incidents, messages, reach};
 use crate::db::{Column, Memo, Value};
 use crate::tx::Tx;
 use crate::{Store, Term};
@@ -137,6 +137,11 @@ fn strike_off(tx: &Tx, id: i64) -> Result<()> {
     Ok(())
 }
 
+fn postpone(tx: &Tx, to: &Recipient, pause: Period, failed: bool) -> Result<()> {
+    let sql = "UPDATE notices SET due_at = $1, failures = failures + $2 WHERE recipient = $3 AND due_at < $1";
+    tx.execute(sql, params![tx.now + pause, failed, to]).map(drop)
+}
+
 impl Store {
     /// Those who are owed something now, and how long until the next is.
     pub async fn due_recipients(&self) -> Result<(Vec<Recipient>, Option<Period>)> {
@@ -183,9 +188,20 @@ impl Store {
 
     /// Keeps all that a recipient is owed for another try after `pause`.
     pub async fn postpone(&self, term: Term, to: Recipient, pause: Period, failed: bool) -> Result<()> {
+        self.lead(term, move |tx| postpone(tx, &to, pause, failed)).await
+    }
+
+    /// The same for a person who could not be reached at `chat`, unless they have been given a route since.
+    pub async fn await_route(
+        &self,
+        term: Term,
+        person: String,
+        chat: Option<i64>,
+        pause: Period,
+    ) -> Result<()> {
         self.lead(term, move |tx| {
-            let sql = "UPDATE notices SET due_at = $1, failures = failures + $2 WHERE recipient = $3 AND due_at < $1";
-            tx.execute(sql, params![tx.now + pause, failed, to]).map(drop)
+            let has_none = reach::chat_of(tx, &person)? == chat && reach::fallbacks(tx, &person)?.is_empty();
+            if has_none { postpone(tx, &Recipient::Person(person), pause, true) } else { Ok(()) }
         })
         .await
     }
@@ -197,6 +213,10 @@ impl Store {
             let message = match &to {
                 Recipient::Person(name) => say!(language, "incident-person", person = name, cause = cause),
                 Recipient::Subscription(id) => {
+                    // It may have been removed while its message was on the way.
+                    if tx.value::<i64>("SELECT id FROM subscriptions WHERE id = $1", params![id])?.is_none() {
+                        return Ok(());
+                    }
                     say!(language, "incident-subscription", id = id.to_string(), cause = cause)
                 }
             };

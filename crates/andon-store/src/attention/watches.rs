@@ -62,25 +62,32 @@ pub(crate) fn next_check(tx: &Tx) -> Result<Option<Time>> {
 
 /// Queues a notice for the waits whose rung had come `by` then, and says whether more may be left.
 pub(crate) fn check_due(tx: &Tx, by: Time) -> Result<bool> {
-    let due: Vec<Watch> =
-        tx.all("WHERE check_at <= $1 ORDER BY check_at LIMIT $2", params![by, BATCH as i64])?;
+    let soonest = "WHERE check_at <= $1 ORDER BY check_at LIMIT $2";
+    let due = tx.all_with::<Watch, String>("card_id", soonest, params![by, BATCH as i64])?;
     if due.is_empty() {
         return Ok(false);
     }
     let is_full = due.len() == BATCH;
     let fleet = facts::fleet(tx)?;
-    for mut watch in due.into_iter().map(Stored::new) {
+    for (card_id, watch) in due {
+        let mut watch = Stored::new(watch.or_else(|_| start_afresh(tx, card_id))?);
         match check(tx, &fleet, &mut watch) {
             Err(error) if error.kind == ErrorKind::Damaged => {
                 watch.check_at = Some(tx.now + tx.settings.guards.alert_after);
-                let message = say!(tx.settings.language, "incident-damaged", fault = error.to_string());
-                incidents::open(tx, "damaged", message, Some(tx.now + tx.settings.waits.digest))?;
+                incidents::damaged(tx, &error)?;
             }
             result => result?,
         }
         tx.update(&mut watch)?;
     }
     Ok(is_full)
+}
+
+/// Replaces a watch that can't be read. At worst, its card's owner hears of the wait once more.
+fn start_afresh(tx: &Tx, card_id: String) -> Result<Watch> {
+    tx.execute("DELETE FROM watches WHERE card_id = $1", params![card_id])?;
+    let watch = Watch { card_id, ..Watch::default() };
+    tx.insert(&watch).map(|()| watch)
 }
 
 fn check(tx: &Tx, fleet: &Fleet, watch: &mut Watch) -> Result<()> {

@@ -225,7 +225,7 @@ fn explain(path: &Path, error: &rusqlite::Error) -> Error {
             Error::damaged(format!("the store {path} is damaged: {error}"))
                 .hint("Andon has not changed it. `andon restore --force FILE` moves it aside and puts a backup in its place; look in the folder `backups` beside it.")
         }
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::FileLockingProtocolFailed) => {
             Error::unavailable(format!("the store {path} stayed locked by another program"))
                 .hint("Try again.")
         }

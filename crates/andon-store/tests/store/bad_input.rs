@@ -100,6 +100,40 @@ fn one_damaged_card_is_reported_while_the_others_go_on() {
 }
 
 #[test]
+fn a_deadline_that_cannot_be_acted_on_is_an_incident_and_holds_up_no_other() {
+    on_both(|world| {
+        let (owner, root) = (world.owner(), world.card_for("chief"));
+        let worker = world.member("chief").claim(&root);
+        let [asleep, running] =
+            [(); 2].map(|()| worker.file(req!(CreateCard { title: "Part", assignee: "scout" })));
+        let sound = world.card_for("scout");
+        worker.done("Split");
+        owner.claim(&running);
+        for id in [&asleep, &sound] {
+            owner.ok(req!(Schedule { id, at: world.now() + Period::hours(1) }));
+        }
+        world.database.sql(&format!("UPDATE cards SET contract = '{{oops' WHERE id = '{root}'"));
+        world.advance("2h");
+        world.coordinate();
+        assert_eq!(world.status(&sound), Status::Ready);
+        assert_says(json!(owner.ok(GetStatus::default()).incidents), &format!("contract of {root}"));
+
+        world.database.sql("UPDATE cards SET contract = NULL");
+        world.coordinate();
+        assert_eq!([world.status(&asleep), world.status(&running)], [Status::Ready; 2]);
+    });
+}
+
+#[test]
+fn a_damaged_watch_is_made_again_and_its_owner_is_told() {
+    let world = World::new(Database::new(Engine::Sqlite), "");
+    let id = world.asking_card();
+    world.database.sql("UPDATE watches SET told_at = 'torn'");
+    world.coordinate();
+    assert_eq!(world.database.sql("SELECT subject FROM notices WHERE kind = 'wait'"), [id]);
+}
+
+#[test]
 fn the_run_and_the_file_of_a_card_that_cannot_be_read_are_not_called_missing() {
     on_both(|world| {
         let (owner, id) = (world.owner(), world.card_for("scout"));

@@ -204,6 +204,7 @@ fn check(card: &Card) -> Result<()> {
     let is_sound = card_id(&card.id)? == card.id
         && card.status != Status::Running
         && !card.gate
+        && (!card.draft || card.archived_from.unwrap_or(card.status) == Status::Triage)
         && card.mirror.is_none()
         && (card.status == Status::Archived) == card.archived_from.is_some()
         && card.assignee.iter().all(|name| limits::name("member", name).is_ok_and(|stored| stored == *name));

@@ -123,3 +123,25 @@ fn five_thousand_reminders_at_once_are_one_bundle_and_with_no_route_cost_nothing
         assert_eq!((desk.heard.len(), desk.due()), (5002, vec![]));
     });
 }
+
+#[test]
+fn a_route_that_is_added_or_removed_during_a_delivery_is_taken_as_it_now_stands() {
+    on_both(|world| {
+        let (mut desk, _, store) = (Desk::open(world), world.asking_card(), &world.store);
+        desk.pass();
+        let await_route =
+            || world.wait_for(store.await_route(desk.term, "sponsor".into(), None, Period::days(1)));
+        await_route().unwrap();
+        assert_eq!(desk.mail("sponsor").letters.len(), 0);
+        world.owner().ok(req!(Subscribe {
+            fallback_for: "sponsor",
+            platform: "slack",
+            address: "https://example.com/a"
+        }));
+        await_route().unwrap();
+        assert_eq!(desk.mail("sponsor").letters.len(), 1);
+
+        world.wait_for(store.unreachable(desk.term, Recipient::Subscription(99), "gone".into())).unwrap();
+        assert_eq!(world.database.sql("SELECT cause FROM incidents WHERE cause LIKE 'route%'"), [""; 0]);
+    });
+}
