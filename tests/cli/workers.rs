@@ -1,5 +1,8 @@
 //! Lanes and their workers, as real processes.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 
 use crate::harness::{Andon, assert_has, column, eventually};
@@ -74,6 +77,22 @@ fn the_lane_kills_what_a_killed_keeper_leaves_in_process_groups_that_it_never_na
     let (keeper, stray) = family.split_once(' ').unwrap();
     kill_process(Pid::from_raw(keeper.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
     wait_until_gone(stray);
+}
+
+#[test]
+fn a_keeper_starts_no_worker_until_its_lane_says_that_there_is_time() {
+    let andon = Andon::without_home();
+    let (folder, mark) = (andon.folder().to_str().unwrap(), andon.folder().join("started"));
+    for (word, starts) in [("", false), ("0\n", false), ("60000\n", true)] {
+        std::fs::write(andon.folder().join("context.md"), "").unwrap();
+        let mut keeper = andon.command(&["__keep", folder, "", "touch", mark.to_str().unwrap()]);
+        let mut keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut leash = keeper.stdin.take().unwrap();
+        leash.write_all(word.as_bytes()).unwrap();
+        let _held = (!word.is_empty()).then_some(leash);
+        let reports = String::from_utf8(keeper.wait_with_output().unwrap().stdout).unwrap();
+        assert_eq!((reports.contains("NotStarted"), mark.exists()), (!starts, starts), "{reports}");
+    }
 }
 
 #[test]

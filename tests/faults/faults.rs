@@ -154,6 +154,11 @@ async fn pause_leader(cluster: &Cluster, milliseconds: u64) {
     let before = leader.life().times_deposed;
     leader.signal(Signal::STOP);
     rest(milliseconds).await;
+    if milliseconds == LONG && cluster.postgres.is_some() {
+        // It may have been given the write lock late in its pause, and would then rightly lead on.
+        let leads = || cluster.servers.iter().filter(|server| server.life().leads).count();
+        poll(PATIENCE, || (leads() > 1).then_some(())).await;
+    }
     leader.signal(Signal::CONT);
     let stands_down = || (leader.life().times_deposed > before).then_some(());
     if milliseconds == LONG && poll(Duration::from_secs(60), stands_down).await.is_none() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use andon_core::error::{Attempt, with_sources};
 use andon_core::request::{Effect, Reply, Request, Route};
 use andon_core::settings::is_loopback;
-use andon_core::{Error, Result};
+use andon_core::{Error, ErrorKind, Result};
 use andon_store::trust::{self, Check};
 use reqwest::{StatusCode, Url};
 
@@ -112,10 +112,18 @@ impl Server {
             _ if status.is_success() => route.read_reply(&bytes).map(Ok),
             _ => serde_json::from_slice(&bytes).map(|refusal: wire::Refusal| Err(refusal.into())),
         };
-        reply.map_err(|_| {
-            Error::unavailable(format!("{} answered {status}, but not as Andon does", self.name))
-                .hint("Check that ANDON_URL names an Andon server of this version.")
-        })?
+        reply.map_err(|_| self.foreign(status))?
+    }
+
+    fn foreign(&self, status: StatusCode) -> Error {
+        let error = Error::unavailable(format!("{} answered {status}, but not as Andon does", self.name));
+        match status {
+            // Trying again would never end.
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                error.with_kind(ErrorKind::TooLarge).hint("Raise its proxy's limit on a request's size.")
+            }
+            _ => error.hint("Check that ANDON_URL names an Andon server of this version."),
+        }
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Error {

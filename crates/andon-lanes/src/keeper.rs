@@ -4,13 +4,13 @@
 //! When the worker exits, or the keeper's standard input closes, it stops the whole tree and exits
 //! once all of it is gone. The lane holds the other end of that pipe, so a lane that is killed
 //! takes its workers with it. Each line on the pipe says how long the lease is still safe, so a lane
-//! that is frozen does too. On Linux the keeper adopts processes that detach; elsewhere it can only
+//! that is frozen does too. No worker starts before the first line. On Linux the keeper adopts processes that detach; elsewhere it can only
 //! reach the worker's process group.
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::iter::{once, repeat, repeat_n};
+use std::iter::{once, repeat};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -31,7 +31,6 @@ pub(crate) const CONTEXT_FILE: &str = "context.md";
 
 /// How long processes get between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
-const LOOKS_IN_GRACE: u32 = 200;
 
 /// What the keeper tells the lane, one JSON line each.
 #[derive(Debug, Serialize, Deserialize)]
@@ -58,14 +57,15 @@ pub fn keep(arguments: &[OsString]) -> ExitCode {
     let folder = Path::new(folder);
     let started = confine(Path::new(home), folder)
         .map_err(|error| format!("can't isolate it (see kanban.isolate_workers): {error}"))
-        .and_then(|()| {
-            start(folder, Command::new(program).args(arguments))
-                .map_err(|error| format!("{}: {error}", program.display()))
+        .and_then(|()| time_left().filter(|left| !left.is_zero()).ok_or("its run has been stopped".into()))
+        .and_then(|left| {
+            let worker = start(folder, Command::new(program).args(arguments));
+            worker.map(|worker| (worker, left)).map_err(|error| format!("{}: {error}", program.display()))
         });
     match started {
-        Ok(worker) => {
+        Ok((worker, left)) => {
             tell(&Report::Started { pid: worker.as_raw_pid() });
-            watch(worker).iter().for_each(tell);
+            watch(worker, left).iter().for_each(tell);
         }
         Err(cause) => tell(&Report::NotStarted { cause }),
     }
@@ -77,6 +77,11 @@ pub fn keep(arguments: &[OsString]) -> ExitCode {
 fn confine(home: &Path, folder: &Path) -> io::Result<()> {
     isolation::mark()?;
     if home.as_os_str().is_empty() { Ok(()) } else { isolation::enter(home, folder) }
+}
+
+/// The lane's next word. Nothing once it has hung up.
+fn time_left() -> Option<Duration> {
+    io::stdin().lines().next()?.ok()?.parse().ok().map(Duration::from_millis)
 }
 
 fn tell(report: &Report) {
@@ -103,22 +108,21 @@ fn post_deputy(worker: Pid) -> Option<ChildStdin> {
     shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()?.stdin
 }
 
-fn watch(worker: Pid) -> Option<Report> {
+fn watch(worker: Pid, mut left: Duration) -> Option<Report> {
     let deputy = post_deputy(worker);
     let (sender, news) = mpsc::channel();
     let hang_up = sender.clone();
     std::thread::spawn(move || {
-        for milliseconds in io::stdin().lines().map_while(|line| line.ok()?.parse().ok()) {
-            let _ = hang_up.send(News::TimeLeft(Duration::from_millis(milliseconds)));
+        while let Some(left) = time_left() {
+            let _ = hang_up.send(News::TimeLeft(left));
         }
         hang_up.send(News::LaneHungUp)
     });
     std::thread::spawn(move || reap(worker, &sender));
 
-    let mut time_left = Duration::MAX;
     let mut ending = loop {
-        match news.recv_timeout(time_left) {
-            Ok(News::TimeLeft(left)) => time_left = left,
+        match news.recv_timeout(left) {
+            Ok(News::TimeLeft(new)) => left = new,
             Ok(News::Worker(report)) => break Some(report),
             _ => break None,
         }
@@ -133,21 +137,23 @@ fn watch(worker: Pid) -> Option<Report> {
 fn stop_all(worker: Pid, mut deputy: Option<ChildStdin>, news: &Receiver<News>, ending: &mut Option<Report>) {
     // Most workers leave nothing behind, and then there is nothing to look for.
     let first_look = (Duration::from_millis(5), Some(Signal::TERM));
-    let grace = repeat_n((GRACE / LOOKS_IN_GRACE, None), LOOKS_IN_GRACE as usize);
+    let grace_ends = Instant::now() + GRACE;
+    let grace = repeat((Duration::from_millis(10), None)).take_while(|_| Instant::now() < grace_ends);
     let kills = repeat((Duration::from_millis(50), Some(Signal::KILL)));
-    let mut is_killed = false;
+    let mut group = Some(worker);
     for (patience, signal) in once(first_look).chain(grace).chain(kills) {
-        // It is one of the children that are waited for, so it must go as soon as its work is done.
-        if is_killed || test_kill_process_group(worker).is_err() {
+        // The id of a group that has gone may pass to another.
+        group = group.filter(|group| test_kill_process_group(*group).is_ok());
+        if group.is_none() {
+            // It is one of the children that are waited for.
             let _ = deputy.take().map(|mut deputy| writeln!(deputy));
         }
         if are_all_gone(news, patience, ending) {
             return;
         }
         if let Some(signal) = signal {
-            let _ = kill_process_group(worker, signal);
+            let _ = group.map(|group| kill_process_group(group, signal));
             descendants().into_iter().for_each(|pid| _ = kill_process(pid, signal));
-            is_killed = signal == Signal::KILL;
         }
     }
 }

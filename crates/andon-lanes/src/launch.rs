@@ -116,11 +116,20 @@ impl Keeper {
 
 /// Keeps the keeper's input open, and tells it each time how many milliseconds it has left.
 async fn hold(mut leash: Option<ChildStdin>, deadline: Option<watch::Receiver<Instant>>) {
-    if let Some((leash, mut deadline)) = leash.as_mut().zip(deadline) {
-        deadline.mark_changed();
-        while deadline.changed().await.is_ok() {
-            let left = deadline.borrow_and_update().saturating_duration_since(Instant::now());
-            let _ = leash.write_all(format!("{}\n", left.as_millis() + 1).as_bytes()).await;
+    let mut tell = async |milliseconds: u128| {
+        if let Some(leash) = &mut leash {
+            let _ = leash.write_all(format!("{milliseconds}\n").as_bytes()).await;
+        }
+    };
+    match deadline {
+        None => tell(u64::MAX.into()).await,
+        Some(mut deadline) => {
+            deadline.mark_changed();
+            while deadline.changed().await.is_ok() {
+                let left = deadline.borrow_and_update().saturating_duration_since(Instant::now());
+                // Rounded up, so that the lane knows why by the time that the keeper acts.
+                tell(left.as_nanos().div_ceil(1_000_000)).await;
+            }
         }
     }
     std::future::pending().await
@@ -176,13 +185,12 @@ async fn last_report(reports: impl AsyncRead + Unpin) -> Option<Report> {
 /// For a keeper that died before its worker did, perhaps before it could even name the worker.
 fn kill_orphans(keeper: &Child, last: Option<&Report>) {
     match last {
-        Some(Report::Started { pid }) => {
-            _ = Pid::from_raw(*pid).map(|group| kill_process_group(group, Signal::KILL))
+        Some(Report::Started { pid }) if cfg!(not(target_os = "linux")) => {
+            let _ = Pid::from_raw(*pid).map(|group| kill_process_group(group, Signal::KILL));
         }
-        Some(_) => return,
-        None => {}
+        Some(Report::Started { .. }) | None => keeper.id().into_iter().for_each(processes::kill_session),
+        Some(_) => {}
     }
-    keeper.id().into_iter().for_each(processes::kill_session);
 }
 
 /// A relative path to the program starts at the settings, not in the workspace, where an agent could write one.

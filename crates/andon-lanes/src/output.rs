@@ -44,8 +44,10 @@ impl Output {
         !self.text().unsent.is_empty()
     }
 
-    pub fn take_unsent(&self) -> String {
-        std::mem::take(&mut self.text().unsent)
+    /// Takes up to `most` bytes of it.
+    pub fn take_unsent(&self, most: usize) -> String {
+        let unsent = &mut self.text().unsent;
+        unsent.drain(..unsent.floor_char_boundary(most)).collect()
     }
 
     /// Takes back text that could not be sent.

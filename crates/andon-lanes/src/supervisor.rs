@@ -18,6 +18,8 @@ use crate::{Lane, PAUSE_AFTER_ERROR};
 
 /// How often new output goes to the board.
 const TICK: Duration = Duration::from_millis(250);
+/// So that a long log on a slow link can't cost the lease.
+const MOST_IN_A_RENEWAL: usize = 256 * 1024;
 /// How long a lane that is stopping tries to report.
 const LAST_CHANCE: Duration = Duration::from_secs(3);
 
@@ -27,13 +29,16 @@ struct Supervisor<'a> {
     run: &'a Run,
     output: &'a Output,
     stop: &'a CancellationToken,
+    /// Cancelled when a renewal finds that the board has ended the run.
+    ended: CancellationToken,
 }
 
 /// Returns once the board has heard how the run ended or, at the `stop`, has had a last chance to.
 pub(crate) async fn supervise(job: Job, stop: CancellationToken) {
     let job = Arc::new(job);
     let Job { lane, output, claimed: Claimed { run, .. }, .. } = &*job;
-    let supervisor = Supervisor { job: &job, lane, run, output, stop: &stop };
+    let supervisor =
+        Supervisor { job: &job, lane, run, output, stop: &stop, ended: CancellationToken::new() };
     tracing::info!(card = %run.card_id, run = run.id, agent = %run.agent_name, "a run starts");
     supervisor.report(supervisor.watch().await).await;
 }
@@ -58,6 +63,8 @@ impl Supervisor<'_> {
             let _halt = halt.drop_guard_ref();
             tokio::select! {
                 () = self.run_is_over() => None,
+                // After the machine has slept, the other may be waiting on a dead connection.
+                () = self.ended.cancelled() => None,
                 () = self.job.activity.stalled(max_idle.into()) => {
                     Some(Ending::new(Outcome::Stalled, format!("The worker made no progress for {max_idle} (kanban.max_idle).")))
                 }
@@ -104,13 +111,15 @@ impl Supervisor<'_> {
 
     /// Renews the lease and sends the log. Says whether the board has heard.
     async fn renew(&self) -> bool {
-        let (asked_at, output) = (Instant::now(), self.output.take_unsent());
+        let (asked_at, output) = (Instant::now(), self.output.take_unsent(MOST_IN_A_RENEWAL));
         let renewal =
             RenewRun { run_id: self.run.id, output: output.clone(), usage: self.job.activity.usage() };
         let renewed = timeout(self.job.lease.quarter, self.lane.client.call(renewal)).await;
         match renewed.trying("renew in time").flatten() {
             // A run that has ended keeps only its slot, and only a worker that ended it may go on.
-            Ok(reply) if reply.run.finished_at.is_some() && !self.job.activity.closed_its_card() => {}
+            Ok(reply) if reply.run.finished_at.is_some() && !self.job.activity.closed_its_card() => {
+                self.ended.cancel()
+            }
             Ok(_) => self.job.lease.renewed(asked_at),
             Err(error) => {
                 tracing::warn!(run = self.run.id, "can't renew a lease: {error}");
@@ -126,7 +135,7 @@ impl Supervisor<'_> {
             outcome: Some(ending.outcome),
             error: Some(ending.cause),
             exit_code: ending.exit_code.map(i64::from),
-            output: self.output.take_unsent(),
+            output: self.output.take_unsent(usize::MAX),
             last_output: self.output.last(),
             usage: self.job.activity.usage(),
             reset_at: ending.reset_at,

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use andon_client::Client;
 use andon_core::error::Attempt;
-use andon_core::request::{Claimed, Operation, RenewRun, Reply, Request, Route, ShowRun};
+use andon_core::request::{Claimed, Operation, RenewRun, Reply, Request, Route, ShowRun, Usage};
 use andon_core::{Error, ErrorKind, Result, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -123,13 +123,13 @@ impl Unsent {
         if run.claimed_at != *claimed_at {
             return Err(Error::conflict("its run is not of this store"));
         }
-        let log = async |output: String| {
-            insist_on(lane, RenewRun { run_id: *run_id, output, ..RenewRun::default() }).await.map(drop)
+        let log = async |output, usage| {
+            insist_on(lane, RenewRun { run_id: *run_id, output, usage }).await.map(drop)
         };
         match self.request()? {
-            // The board takes an exit for a repeat once it has ended the run itself, but the log is news.
+            // The board takes an exit for a repeat once it has ended the run itself, but these are news.
             Request::ReportExit(mut exit) if run.finished_at.is_some() && run.slot_until.is_none() => {
-                log(std::mem::take(&mut exit.output)).await?;
+                log(std::mem::take(&mut exit.output), exit.usage.clone()).await?;
                 insist_on(lane, *exit).await.map(drop)
             }
             Request::ReportExit(exit) => insist_on(lane, *exit).await.map(drop),
@@ -137,7 +137,8 @@ impl Unsent {
             closing => match insist(&lane.with_token(token.clone()), closing).await {
                 Ok(_) => Ok(()),
                 Err(refusal) => {
-                    log(format!("[lane] The board did not take {request}: {}\n", refusal.message)).await
+                    let line = format!("[lane] The board did not take {request}: {}\n", refusal.message);
+                    log(line, Usage::default()).await
                 }
             },
         }

@@ -1,5 +1,6 @@
 //! A lane with nothing but a URL, a token and its own agents, over a link that fails.
 
+use andon_testkit::{Answer, Recorder};
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -163,4 +164,12 @@ fn a_lane_with_a_full_disk_gets_no_work_and_its_owner_is_told() {
     assert_has(&fleet.board.ok(&["status"]), "is nearly full, so it gets no new work");
     settings("agents.scout.command = ['andon', 'complete']");
     fleet.done(&id);
+}
+
+#[test]
+fn a_proxys_refusal_of_a_large_request_names_the_proxy() {
+    let proxy = Recorder::start();
+    proxy.answer(Answer::status(413).body("<h1>Too large</h1>"));
+    let andon = Andon::without_home().with("ANDON_URL", &proxy.url("")).with("ANDON_TOKEN", "sbb_x");
+    assert_has(&andon.refused(&["create", "Work"]), "Raise its proxy's limit");
 }

@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 use self::transcript::{Event, Transcript};
 use crate::job::Job;
 use crate::launch::{self, Keeper};
+use crate::unsent::insist_on;
 use crate::worker::{self, Ending};
 use crate::workspace::Workspace;
 
@@ -133,8 +134,7 @@ async fn earlier_conversation(job: &Job) -> Result<Option<(&str, Vec<Run>)>> {
     let Some(session) = job.claimed.resume.as_deref().filter(|session| !session.starts_with('-')) else {
         return Ok(None);
     };
-    let mut runs =
-        crate::unsent::insist_on(&job.lane.client, ShowCard { id: job.claimed.card.id.clone() }).await?.runs;
+    let mut runs = insist_on(&job.lane.client, ShowCard { id: job.claimed.card.id.clone() }).await?.runs;
     runs.retain(|run| run.session.as_deref() == Some(session));
     Ok(runs.iter().all(|run| run.purpose == job.claimed.run.purpose).then_some((session, runs)))
 }
@@ -179,10 +179,10 @@ impl Conversation<'_> {
     }
 
     async fn may_go_on(&self, ending: &Ending) -> bool {
-        let run = self.job.lane.client.call(ShowRun { run_id: self.job.claimed.run.id, wait: None });
+        let run = insist_on(&self.job.lane.client, ShowRun { run_id: self.job.claimed.run.id, wait: None });
+        let is_open = async { run.await.is_ok_and(|reply| reply.run.finished_at.is_none()) };
         !matches!(ending.outcome, Outcome::Quota | Outcome::Unauthorized)
-            && !self.halt.is_cancelled()
-            && run.await.is_ok_and(|reply| reply.run.finished_at.is_none())
+            && self.halt.run_until_cancelled(is_open).await == Some(true)
     }
 }
 
