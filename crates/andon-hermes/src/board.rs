@@ -70,10 +70,6 @@ fn databases(home: &Path) -> Result<Vec<PathBuf>> {
 /// The slug and the database of each board that Hermes dispatches.
 pub fn live(root: &Path) -> Result<Vec<(String, PathBuf)>> {
     root.metadata().trying(format_args!("read {}", root.display()))?;
-    let is_archived = |file: &Path| {
-        let details = std::fs::read(file.with_file_name(DETAILS)).unwrap_or_default();
-        serde_json::from_slice(&details).is_ok_and(|row: Row| row.flag("archived"))
-    };
     let named = |file: PathBuf| {
         let folder = file.parent()?;
         let slug = if folder == root { DEFAULT_BOARD } else { folder.file_name()?.to_str()? };
@@ -81,6 +77,21 @@ pub fn live(root: &Path) -> Result<Vec<(String, PathBuf)>> {
         is_live.then(|| (slug.to_owned(), file.clone()))
     };
     Ok(databases(root)?.into_iter().filter_map(named).collect())
+}
+
+fn is_archived(database: &Path) -> bool {
+    let details = std::fs::read(database.with_file_name(DETAILS)).unwrap_or_default();
+    serde_json::from_slice(&details).is_ok_and(|row: Row| row.flag("archived"))
+}
+
+/// Whether Hermes has done away with a board, whose database might otherwise only be out of reach.
+/// It never removes its default board, or the folder of the others.
+pub(crate) fn is_removed(root: &Path, slug: &str) -> bool {
+    let database = database_of(root, slug);
+    let is_absent = |file: &Path| file.try_exists().is_ok_and(|exists| !exists);
+    slug != DEFAULT_BOARD
+        && root.join("kanban/boards").is_dir()
+        && (is_archived(&database) || (is_absent(&database) && is_absent(&database.with_file_name(DETAILS))))
 }
 
 pub(crate) fn database_of(root: &Path, slug: &str) -> PathBuf {

@@ -44,23 +44,27 @@ class Action:
     def task(self) -> Any:
         return self.conn.execute("SELECT * FROM tasks WHERE id = ?", (self.id,)).fetchone()
 
-    def later_moves(self) -> list[Any]:
+    def later_events(self, kinds: list[str]) -> list[Any]:
         sql = "SELECT kind, payload FROM task_events WHERE task_id = ? AND id > ?"
         later = self.conn.execute(sql, (self.id, self.order["last_move"])).fetchall()
-        return [event for event in later if event["kind"] in self.moves]
+        return [event for event in later if event["kind"] in kinds]
 
     def has_moved(self) -> bool:
-        return bool(self.later_moves()) or self.task()["status"] != self.order["status"]
+        return bool(self.later_events(self.moves)) or self.task()["status"] != self.order["status"]
 
     def is_half_freed(self) -> bool:
         """Whether an earlier try put a guarded card aside, and did not get to unblock it."""
-        moves = [(event["kind"], json.loads(event["payload"] or "null")) for event in self.later_moves()]
+        moves = [(event["kind"], json.loads(event["payload"] or "null")) for event in self.later_events(self.moves)]
         is_guarded = (self.order["deed"], self.order["status"]) == ("unblock", "ready")
         return is_guarded and moves == [("scheduled", {"reason": None})]
 
     def is_said(self) -> bool:
         if self.order["comment"] is None:
             return True
+        # The same words may have answered the question before this one.
+        authors = [json.loads(event["payload"])["author"] for event in self.later_events(["commented"])]
+        if self.order["author"] not in authors:
+            return False
         sql = "SELECT 1 FROM task_comments WHERE task_id = ? AND author = ? AND body = ? AND created_at >= ?"
         said = (self.id, self.order["author"], self.order["comment"].strip(), self.order["not_before"])
         return self.conn.execute(sql, said).fetchone() is not None

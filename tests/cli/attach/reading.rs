@@ -82,6 +82,14 @@ fn serve_follows_cards_and_boards_as_they_come_and_go() {
     hermes.eval("bool(kb.create_board('late'))");
     let late = hermes.eval_on("late", "ask(new('On a new board'))");
     wait_for_condition(&andon, late.as_str().unwrap(), "ask");
+
+    // A database that is away for a while is not a board that was removed.
+    let (database, aside) = (hermes.file("kanban/boards/late/kanban.db"), hermes.file("aside.db"));
+    std::fs::rename(&database, &aside).unwrap();
+    assert_has(&eventually("the incident", || incidents(&andon).pop()), "its database is gone");
+    assert_eq!(andon.status(late.as_str().unwrap()), "blocked");
+    std::fs::rename(aside, database).unwrap();
+
     hermes.eval("bool(kb.remove_board('late'))");
     eventually("the removal", || (!andon.ok(&["boards", "list"]).contains("hermes-late")).then_some(()));
 }

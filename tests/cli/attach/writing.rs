@@ -93,6 +93,25 @@ fn a_failing_write_is_retried_shown_and_raised_until_it_lands() {
 }
 
 #[test]
+fn a_retry_does_not_take_an_earlier_answer_in_the_same_words_for_its_own() {
+    let hermes = Hermes::empty();
+    let id = hermes.card("ask(new('Rent a bucket'))");
+    let andon = hermes.attached_to(&Andon::new(""));
+    let _server = andon.serve();
+    andon.ok(&["answer", &id, "The nearest"]);
+    wait_until_written(&andon, &id);
+    hermes.eval(&format!("ask('{id}', 'And for the backups?')"));
+    andon.wait_for(&id, "triage");
+
+    hermes.sql("CREATE TRIGGER jam BEFORE INSERT ON task_comments BEGIN SELECT RAISE(ABORT, 'jammed'); END");
+    andon.ok(&["answer", &id, "The nearest"]);
+    andon.wait_until(&id, |shown| shown["card"]["mirror"]["pending"][0]["error"].is_string());
+    hermes.eval("conn.execute('DROP TRIGGER jam').rowcount");
+    wait_until_written(&andon, &id);
+    assert_eq!(hermes.state(&id)["comments"], json!((["sponsor (via Andon): The nearest"; 2])));
+}
+
+#[test]
 fn lifting_a_guard_goes_on_from_where_it_failed() {
     let hermes = Hermes::empty();
     let id = hermes.card("(new('Locked out'), tick('permission denied'), tick())[0]");

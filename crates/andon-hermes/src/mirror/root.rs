@@ -86,7 +86,6 @@ impl Folder {
                 self.faults.insert(slug.clone(), error.message);
             }
         }
-        // Hermes never removes its default board or the folder of the others, so that is a fault.
         for board in &list.boards {
             let mirror = board.mirror.as_ref().filter(|mirror| mirror.root == root.path);
             let Some(mirror) = mirror.filter(|mirror| live.iter().all(|(slug, _)| *slug != mirror.slug))
@@ -94,10 +93,10 @@ impl Folder {
                 continue;
             };
             self.boards.remove(&board.slug);
-            if mirror.slug == "default" || !folder.join("kanban/boards").is_dir() {
-                self.faults.insert(board.slug.clone(), "its database is gone".to_owned());
-            } else {
+            if board::is_removed(folder, &mirror.slug) {
                 leader.store.forget_board(leader.term, board.slug.clone()).await?;
+            } else {
+                self.faults.insert(board.slug.clone(), "its database is gone".to_owned());
             }
         }
         Ok(())
