@@ -2,8 +2,7 @@
 
 use andon_core::authority::can_own;
 use andon_core::board::Board;
-use andon_core::card::Card;
-use andon_core::card::Status;
+use andon_core::card::{Card, Status};
 use andon_core::member::Member;
 use andon_core::{Error, Result};
 

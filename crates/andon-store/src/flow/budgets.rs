@@ -68,11 +68,15 @@ fn account(tx: &Tx, card: &Card, scope: Scope, live: Option<&Run>) -> Result<Opt
         Scope::Provider(_) => None,
     };
     let Some(budget) = budget else { return Ok(None) };
-    let since =
-        if matches!(scope, Scope::Card(_)) { Time(0) } else { tx.now - settings.kanban.budget_window };
+    let window = (!matches!(scope, Scope::Card(_))).then(|| tx.now - settings.kanban.budget_window);
+    if let Some(since) = window {
+        // It only lets the databases skip the older runs. PostgreSQL needs both ends for that.
+        let earliest = live.map_or(since, |run| run.claimed_at.min(since));
+        query.filter("claimed_at >= ?", Some(&earliest)).filter("claimed_at < ?", Some(&i64::MAX));
+    }
     let granted: Option<i64> =
         tx.value("SELECT after_run FROM grants WHERE scope = $1", params![scope.key()])?;
-    let (since, granted) = (query.param(&since), query.param(&granted.unwrap_or(0)));
+    let (since, granted) = (query.param(&window.unwrap_or(Time(0))), query.param(&granted.unwrap_or(0)));
     let live = query.param(&live.map_or(0, |run| run.id));
     query
         .and(format!("(claimed_at > {since} AND runs.id > {granted} OR runs.id = {live})"))
