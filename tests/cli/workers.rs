@@ -64,6 +64,7 @@ fn a_worker_that_ignores_sigterm_dies_with_a_keeper_that_is_killed_during_the_gr
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn the_lane_kills_what_a_killed_keeper_leaves_in_process_groups_that_it_never_named() {
     let andon = Andon::new(&format!("{SCOUT}[kanban]\nfailure_limit = 1"));
     // `timeout` starts a process group of its own.

@@ -4,8 +4,8 @@
 //! When the worker exits, or the keeper's standard input closes, it stops the whole tree and exits
 //! once all of it is gone. The lane holds the other end of that pipe, so a lane that is killed
 //! takes its workers with it. Each line on the pipe says how long the lease is still safe, so a lane
-//! that is frozen does too. No worker starts before the first line. On Linux the keeper adopts processes that detach; elsewhere it can only
-//! reach the worker's process group.
+//! that is frozen does too, and no worker starts before the first line. On Linux the keeper adopts
+//! processes that detach; elsewhere it can only reach the worker's process group.
 
 use std::ffi::OsString;
 use std::fs::File;

@@ -121,12 +121,13 @@ impl Lane {
 
     /// Tells the board which agents this lane runs. It must come before the first claim.
     pub async fn announce(&self) -> Result<()> {
+        self.announce_for(self.agents()).await
+    }
+
+    async fn announce_for(&self, agents: Vec<String>) -> Result<()> {
         let workspaces = self.host.home.join(workspace::FOLDER);
         let is_low = |path: &PathBuf| disk::is_low(path, &self.settings);
-        let low_disk = !self.agents.is_empty() && (is_low(&self.host.home) || is_low(&workspaces));
-        self.client
-            .call(LaneBeat { name: self.name.clone(), agents: self.agents(), low_disk })
-            .await
-            .map(drop)
+        let low_disk = !agents.is_empty() && (is_low(&self.host.home) || is_low(&workspaces));
+        self.client.call(LaneBeat { name: self.name.clone(), agents, low_disk }).await.map(drop)
     }
 }

@@ -40,8 +40,9 @@ impl Output {
             .fold(text.replace('\0', "\u{fffd}"), |text, secret| text.replace(secret, "[secret]"))
     }
 
-    pub fn has_unsent(&self) -> bool {
-        !self.text().unsent.is_empty()
+    /// How many bytes the board has yet to get.
+    pub fn unsent(&self) -> usize {
+        self.text().unsent.len()
     }
 
     /// Takes up to `most` bytes of it.

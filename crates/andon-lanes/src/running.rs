@@ -55,15 +55,14 @@ impl Lane {
         chores.spawn(lane.clone().deliver_leftovers());
         chores.spawn(collect_for_ever(current.subscribe()));
         // Leaving makes the claim that is waiting return. To drop it might lose a card that it had just taken.
-        let leave = async {
-            shutdown.drain.cancelled().await;
+        let beat_and_leave = async {
+            shutdown.drain.run_until_cancelled(beat_for_ever(current.subscribe())).await;
             tokio::join!(lane.leave(), sleep(LAST_CLAIM));
         };
         let result = tokio::select! {
             result = claim_until(&shutdown.drain, current.subscribe(), &mut workers, &halt) => result,
-            never = beat_for_ever(current.subscribe()) => never,
             never = follow(settings, &current) => never,
-            () = leave => Ok(()),
+            () = beat_and_leave => Ok(()),
         };
         let patience = if result.is_ok() {
             current.borrow().settings.kanban.drain_timeout.into()
@@ -169,15 +168,24 @@ async fn claim_until(
     Ok(())
 }
 
-async fn beat_for_ever<T>(mut current: Current) -> T {
+async fn beat_for_ever(mut current: Current) {
+    let mut accepted = current.borrow().agents();
     loop {
         let is_new = timeout(LANE_BEAT.into(), current.changed()).await.is_ok();
         let lane = current.borrow_and_update().clone();
-        if (is_new || !lane.agents.is_empty())
-            && let Ok(Err(error)) = timeout(LANE_BEAT.into(), lane.announce()).await
-        {
-            tracing::warn!("the lane can't announce itself: {error}");
+        if is_new || !lane.agents.is_empty() {
+            let _ = timeout(LANE_BEAT.into(), beat(&lane, &mut accepted)).await;
         }
+    }
+}
+
+/// If the board refuses a new agent, the lane goes on for those of the `accepted` ones that it still runs.
+async fn beat(lane: &Lane, accepted: &mut Vec<String>) {
+    let Err(error) = lane.announce().await else { return *accepted = lane.agents() };
+    tracing::warn!("the lane can't announce itself: {error}");
+    if error.kind != ErrorKind::Unavailable {
+        accepted.retain(|agent| lane.agents.contains_key(agent));
+        let _ = lane.announce_for(accepted.clone()).await;
     }
 }
 

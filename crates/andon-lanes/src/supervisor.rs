@@ -103,7 +103,7 @@ impl Supervisor<'_> {
         let deadline = Instant::now() + (self.run.deadline - self.run.claimed_at).into();
         while gone.run_until_cancelled(sleep(TICK)).await.is_some() && !lease.is_lost() {
             let is_overdue = (lease.renewed_at()..=Instant::now()).contains(&deadline);
-            if (self.output.has_unsent() || lease.is_due() || is_overdue) && !self.renew().await {
+            if (self.output.unsent() > 0 || lease.is_due() || is_overdue) && !self.renew().await {
                 gone.run_until_cancelled(sleep(PAUSE_AFTER_ERROR)).await;
             }
         }
@@ -130,6 +130,8 @@ impl Supervisor<'_> {
     }
 
     async fn report(&self, ending: Ending) {
+        // The report takes the last piece of the log, and must not be too large to arrive.
+        while self.output.unsent() > MOST_IN_A_RENEWAL && !self.stop.is_cancelled() && self.renew().await {}
         let report = ReportExit {
             run_id: self.run.id,
             outcome: Some(ending.outcome),

@@ -173,3 +173,14 @@ fn a_proxys_refusal_of_a_large_request_names_the_proxy() {
     let andon = Andon::without_home().with("ANDON_URL", &proxy.url("")).with("ANDON_TOKEN", "sbb_x");
     assert_has(&andon.refused(&["create", "Work"]), "Raise its proxy's limit");
 }
+
+#[test]
+fn a_lane_whose_new_agent_is_refused_takes_no_card_for_the_one_that_it_has_dropped() {
+    let fleet = Fleet::new("60s");
+    let _lane = fleet.lane();
+    let runs = |agents: Value| (fleet.board.json(&["status"])["lanes"][0]["agents"] == agents).then_some(());
+    std::fs::write(fleet.host.home().join("andon.toml"), "agents.spy.command = ['./scout.sh']").unwrap();
+    eventually("the lane to drop its agent", || runs(Value::Null));
+    fleet.board.ok(&["member", "add", "spy"]);
+    eventually("the lane to run the new one", || runs(["spy"].into()));
+}
