@@ -364,3 +364,38 @@ fn the_tools_never_act_as_a_person_and_stand_behind_the_servers_guard() {
         assert_eq!(&list(token, header)[..3], status, "{header:?}");
     }
 }
+
+#[test]
+fn a_claim_that_is_called_off_takes_no_card() {
+    let andon = Andon::new("[agents.scout]");
+    let id = andon.create(&["Survey", "--to", "scout"]);
+    let mut mcp = andon.command(&["mcp", "--agent", "scout"]);
+    let mut mcp = mcp.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (input, mut replies) =
+        (mcp.stdin.take().unwrap(), BufReader::new(mcp.stdout.take().unwrap()).lines());
+    let send = |number: Option<i64>, method: &str, params: Value| {
+        let mut message = json!({"jsonrpc": "2.0", "method": method, "params": params});
+        number.into_iter().for_each(|number| message["id"] = number.into());
+        writeln!(&input, "{message}").unwrap();
+    };
+    let mut call = |number: i64, method: &str, params: Value| {
+        send(Some(number), method, params);
+        let mut replies = replies.by_ref().map(|line| line.unwrap().parse::<Value>().unwrap());
+        assert!(replies.find(|reply| reply["id"] == number).unwrap()["result"].is_object());
+    };
+    let client = json!({"name": "test", "version": "1"});
+    call(1, "initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+    send(None, "notifications/initialized", json!({}));
+
+    let store = rusqlite::Connection::open(andon.home().join("andon.db")).unwrap();
+    store.execute_batch("BEGIN IMMEDIATE").unwrap();
+    send(Some(2), "tools/call", json!({"name": "kanban_claim", "arguments": {}}));
+    send(None, "notifications/cancelled", json!({"requestId": 2}));
+    call(3, "ping", json!({}));
+    store.execute_batch("ROLLBACK").unwrap();
+    // Writes take turns, so the claim has had its own by the time that this one is done.
+    call(4, "tools/call", json!({"name": "kanban_comment", "arguments": {"task_id": id, "body": "Later"}}));
+    assert_eq!(andon.status(&id), "ready");
+    drop(input);
+    mcp.wait().unwrap();
+}

@@ -15,10 +15,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use andon_client::wire;
+use andon_core::Result;
 use andon_core::authority::Credential;
 use andon_core::error::Attempt;
 use andon_core::request::Route;
-use andon_core::{Error, Result};
 use andon_store::Store;
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -103,11 +103,8 @@ impl App {
             // A stranger learns nothing, not even which routes there are.
             Err(error) => return self.authenticate(&credential).await.and(Err(error)),
         };
-        let (route, waits) = (request.route(), !request.wait().is_zero());
-        tokio::select! {
-            reply = self.store.send(&credential, request) => Ok(wire::respond(route, reply?)),
-            () = self.stop.cancelled(), if waits => Err(Error::unavailable("the server is shutting down").hint("Try again.")),
-        }
+        let route = request.route();
+        Ok(wire::respond(route, self.store.send_until(&credential, request, self.stop.cancelled()).await?))
     }
 
     async fn read(

@@ -27,6 +27,8 @@ pub mod trust;
 mod tx;
 mod writer;
 
+use std::future::pending;
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -116,18 +118,32 @@ impl Store {
 
     /// Carries out a request. One that may wait is tried again after each commit, until it has news.
     pub async fn send(&self, credential: &Credential, request: Request) -> Result<Reply> {
+        self.send_until(credential, request, pending()).await
+    }
+
+    /// The same, but `stop` ends the wait. It never cuts a try short, since that may have claimed a card.
+    pub async fn send_until(
+        &self,
+        credential: &Credential,
+        request: Request,
+        stop: impl Future<Output = ()>,
+    ) -> Result<Reply> {
         if request.wait().is_zero() {
             return self.attempt(credential.clone(), request).await;
         }
         let give_up = Instant::now() + request.wait();
         // Subscribe first, or a commit between the attempt and the wait would be missed.
-        let mut changes = self.changes();
+        let (mut changes, mut stop) = (self.changes(), pin!(stop));
         loop {
             let reply = self.attempt(credential.clone(), request.clone()).await?;
             if reply.has_news() || Instant::now() >= give_up {
                 return Ok(reply);
             }
-            changes.wait_until(give_up).await;
+            tokio::select! {
+                biased;
+                () = &mut stop => return Err(shutting_down()),
+                _ = changes.wait_until(give_up) => {}
+            }
         }
     }
 
@@ -187,9 +203,9 @@ impl Store {
         let pool = self.0.pool.clone();
         // On a task of its own, so that a caller that is busy with something else keeps no other from its turn.
         let read = tokio::spawn(async move {
-            let _turn = pool.readers.acquire().await;
-            let pool = pool.clone();
-            blocking(move || pool.read(work)).await
+            let turn = pool.readers.clone().acquire_owned().await;
+            // The query goes on if its caller leaves, and so must the turn.
+            blocking(move || (pool.read(work), turn).0).await
         });
         joined(AbortOnDropHandle::new(read).await)
     }
@@ -211,7 +227,11 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + '
 
 fn joined<T>(task: Result<Result<T>, JoinError>) -> Result<T> {
     task.map_err(|error| match error.is_cancelled() {
-        true => Error::unavailable("this process is shutting down").hint("Try again."),
+        true => shutting_down(),
         false => Error::internal(error.to_string()),
     })?
+}
+
+fn shutting_down() -> Error {
+    Error::unavailable("the server is shutting down").hint("Try again.")
 }

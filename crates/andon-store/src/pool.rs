@@ -25,7 +25,7 @@ pub enum Clock {
 pub(crate) struct Pool {
     pub location: Location,
     pub settings: watch::Sender<Arc<Settings>>,
-    pub readers: Semaphore,
+    pub readers: Arc<Semaphore>,
     pub changed: watch::Sender<()>,
     clock: Clock,
     idle: Mutex<Vec<Db>>,
@@ -36,7 +36,7 @@ impl Pool {
         location.check_place()?;
         let db = location.connect(create)?;
         migrations::apply(&db, &location, migrations::MIGRATIONS, settings.backups.home.as_deref(), create)?;
-        let (readers, changed) = (Semaphore::new(READERS), watch::Sender::new(()));
+        let (readers, changed) = (Semaphore::new(READERS).into(), watch::Sender::new(()));
         let settings = watch::Sender::new(Arc::new(settings));
         Ok(Self { location, settings, readers, changed, clock, idle: Mutex::new(vec![db]) })
     }

@@ -109,10 +109,15 @@ impl<'a> Tx<'a> {
     /// Tries one part of a request. If that is refused, it is undone and the rest can go on.
     pub fn attempt<T>(&self, part: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
         self.execute("SAVEPOINT part", &[])?;
+        let had_news = self.effects.announce.get();
         let result = part().and_then(|done| self.flush().map(|()| done));
         match &result {
             Err(error) if error.kind == ErrorKind::Unavailable => return Err(error.clone()),
-            Err(_) => self.undo("ROLLBACK TO part")?,
+            Err(_) => {
+                self.undo("ROLLBACK TO part")?;
+                // Or a claim that waits would wake itself, and try the same part again.
+                self.effects.announce.set(had_news);
+            }
             Ok(_) => {}
         }
         self.execute("RELEASE part", &[]).map(|_| result)

@@ -11,7 +11,7 @@ mod seat;
 use std::sync::Arc;
 
 use andon_core::error::Attempt;
-use andon_core::{Result, limits};
+use andon_core::{Error, Result, limits};
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
@@ -52,10 +52,16 @@ impl ServerHandler for Seat {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let text = |value: serde_json::Value| vec![ContentBlock::text(value.to_string())];
-        let result = match table::call(self, &request.name, request.arguments.unwrap_or_default()).await {
+        let call = table::call(self, &request.name, request.arguments.unwrap_or_default());
+        let called = tokio::select! {
+            called = call => called,
+            // A card that is claimed for nobody would be held until its lease ran out. Any other call may as well finish.
+            () = context.ct.cancelled(), if request.name == "kanban_claim" => Err(Error::unavailable("it was called off")),
+        };
+        let result = match called {
             Ok(value) => CallToolResult::success(text(value)),
             Err(error) => CallToolResult::error(text(json!({"error": error.to_string()}))),
         };
