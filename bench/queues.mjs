@@ -29,7 +29,8 @@ async function graphileRate(count) {
     const runner = await run({ ...options, concurrency: CONCURRENCY, taskList: { job } });
     const ms = await drained;
     // It deletes a job some time after its handler has returned.
-    for (let tries = 0; (await sql("SELECT id FROM graphile_worker.jobs")).rowCount; tries++) assert(tries < 10_000);
+    const giveUp = performance.now() + 60_000;
+    while ((await sql("SELECT id FROM graphile_worker.jobs")).rowCount) assert(performance.now() < giveUp);
     await runner.stop();
     assert.equal(handled, count);
     await utils.release();

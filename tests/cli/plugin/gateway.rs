@@ -125,7 +125,7 @@ fn of_two_gateways_only_the_coordinators_runs_andon_and_the_role_can_move() {
     site.set("default", json!({"reminders": "soon"}));
     let alert = first.wait_for(|message| !message.pinned && message.text.contains("are not valid"));
     assert_has(&alert.text, "waits.reminders");
-    assert_has(&leading.log(), "are not valid");
+    eventually("the gateway to log it", || leading.log().contains("are not valid").then_some(()));
 
     let deposed = site.coordinator().unwrap();
     ["default", "pen"].iter().for_each(|profile| site.set(profile, settings("pen")));
