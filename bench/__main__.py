@@ -30,6 +30,7 @@ ON_SEEDED: dict[str, Measure] = {
     "commands": commands.commands,
     "idle": serving.idle,
     "page": serving.page,
+    "api": serving.api,
     "remote": commands.remote,
     "tools": serving.tools,
 }

@@ -28,6 +28,9 @@ keep = 0
 command = ["bash", "-c", "echo $EPOCHREALTIME > $STARTS/$ANDON_CARD; exec andon complete"]
 env = ["STARTS"]
 
+[agents.thrifty]
+budget = { runs = 1000 }
+
 [agents.lead]
 capabilities = ["dispatch"]
 """ + "".join(f"[agents.{name}]\n" for name in ["planner", *WORKERS])
@@ -113,3 +116,10 @@ class Server:
 
     def create(self, **fields: object) -> str:
         return str(self.call("/cards", {"title": "A card", **fields})["card"]["id"])
+
+    def work_on(self, card: str, **claim: object) -> float:
+        """Claims the next card, which must be this one, and finishes it. Gives the time of the claim."""
+        ms, claimed = timing.timed(lambda: self.call("/claim", claim))
+        check(claimed and claimed["card"]["id"] == card, "a claim took the wrong card")
+        self.call(f"/cards/{card}/finish", {"outcome": "done"})
+        return ms

@@ -10,19 +10,12 @@ import sqlite3
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
 
 from . import load, timing
-from .board import WORKERS, Board, Server
-from .timing import check, median
-
-
-def timed(call: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = call()
-    return timing.since(start), result
+from .board import WORKERS, Board
+from .timing import check, median, timed
 
 
 def hear(streams: list[socket.socket], text: bytes) -> None:
@@ -117,16 +110,8 @@ def chain(board: Board) -> dict[str, float]:
         for _ in range(board.bench.count(1000) - 1):
             cards.append(server.create(assignee="worker0", deps=cards[-1:]))
         explain = median(5, lambda: board.time(cards[0], "explain", cards[-1]))
-        ms, _ = timed(lambda: [work_on(server, card) for card in cards])
+        ms, _ = timed(lambda: [server.work_on(card) for card in cards])
     return {"chain explain": explain, "chain work": ms}
-
-
-def work_on(server: Server, card: str) -> float:
-    """Claims the next card, which must be this one, and finishes it. Gives the time of the claim."""
-    ms, claimed = timed(lambda: server.call("/claim", {}))
-    check(claimed and claimed["card"]["id"] == card, "a claim took the wrong card")
-    server.call(f"/cards/{card}/finish", {"outcome": "done"})
-    return ms
 
 
 def children(board: Board) -> dict[str, float]:
@@ -160,5 +145,5 @@ def paused(board: Board) -> dict[str, float]:
         in_an_hour = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 3600))
         server.call(f"/runs/{run}/exit", {"outcome": "quota", "reset_at": in_an_hour})
         check("worker0" in json.dumps(board.json("quota")), "the provider is not paused")
-        samples = [work_on(server, server.create(assignee="worker1")) for _ in range(board.bench.count(51))]
+        samples = [server.work_on(server.create(assignee="worker1")) for _ in range(board.bench.count(51))]
     return {"paused claim": statistics.median(samples)}

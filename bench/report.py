@@ -114,6 +114,8 @@ def with_memory(label: str, name: str) -> list[Row]:
 def others(figures: Figures) -> list[Row]:
     return [
         *(Row(f"`{verb}` over HTTP", f"remote {verb}") for verb in VERBS),
+        Row("The first 50 of `GET /cards`, which leaves out those done long ago", "api list", grows=True),
+        Row("A claim over HTTP for an agent with a budget", "budget claim"),
         *(Row(f"Tool `{name}`", name) for name in sorted(figures) if name.startswith("kanban_")),
         Row("`kanban list --json`", "kanban list", grows=True),
         Row("Its memory", "kanban list memory", "MiB"),

@@ -46,6 +46,22 @@ def page(board: Board) -> dict[str, float]:
     return figures
 
 
+def api(board: Board) -> dict[str, float]:
+    """Two calls that must not read the board's whole history."""
+    with board.serve() as server:
+
+        def first_page() -> float:
+            ms, page = timing.timed(lambda: server.call("/cards?limit=50"))
+            check(page["cards"], "the first page is empty")
+            return ms
+
+        def claim() -> float:
+            return server.work_on(server.create(assignee="thrifty", priority=9), agent="thrifty")
+
+        times = board.bench.count(21)
+        return {"api list": timing.median(times, first_page), "budget claim": timing.median(times, claim)}
+
+
 class Agent:
     """A session of `andon mcp`, which times each call."""
 

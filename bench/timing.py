@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 MIB = 1 << 20
 
@@ -50,6 +51,12 @@ def run(command: Sequence[str], env: Mapping[str, str]) -> Ran:
 
 def since(start: float) -> float:
     return (time.perf_counter() - start) * 1000
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = call()
+    return since(start), result
 
 
 def median(times: int, sample: Callable[[], float]) -> float:
