@@ -69,14 +69,23 @@ fn act_on_due(tx: &Tx) -> Result<i64> {
 fn expire_leases(tx: &Tx) -> Result<i64> {
     let (runs, _) =
         tx.all_sound::<Run>("WHERE finished_at IS NULL AND lease_until <= $1", params![tx.now])?;
-    runs.into_iter().map(|run| apart(tx, || expire(tx, &mut Stored::new(run))).map(i64::from)).sum()
+    act_on_each(tx, &runs, |run| expire(tx, run))
 }
 
-/// Acts on one card's deadline, and says whether it could. One that fails is an incident, and holds up no other.
-fn apart(tx: &Tx, act: impl FnOnce() -> Result<()>) -> Result<bool> {
-    match tx.attempt(act)? {
-        Ok(()) => Ok(true),
-        Err(fault) => incidents::damaged(tx, &fault).map(|()| false),
+/// Counts those that it could act on. One that fails is an incident, and holds up no other.
+fn act_on_each<T: Clone>(
+    tx: &Tx,
+    due: &[T],
+    act: impl Fn(&mut Stored<T>) -> Result<()> + Copy,
+) -> Result<i64> {
+    if due.is_empty() {
+        return Ok(0);
+    }
+    // All at once first, since a savepoint for each would double the time.
+    match tx.attempt(|| due.iter().try_for_each(|one| act(&mut Stored::new(one.clone()))))? {
+        Ok(()) => Ok(due.len() as i64),
+        Err(fault) if due.len() == 1 => incidents::damaged(tx, &fault).map(|()| 0),
+        Err(_) => due.chunks(due.len().div_ceil(2)).map(|half| act_on_each(tx, half, act)).sum(),
     }
 }
 
@@ -92,11 +101,9 @@ pub(crate) fn expire(tx: &Tx, run: &mut Stored<Run>) -> Result<()> {
 fn wake_scheduled(tx: &Tx) -> Result<()> {
     let (due, _) =
         tx.all_sound::<Card>("WHERE scheduled_for <= $1 AND archived_from IS NULL", params![tx.now])?;
-    for mut card in due.into_iter().map(Stored::new) {
-        apart(tx, || {
-            flow::enter(tx, &mut card, QUEUE)?;
-            tx.event(&card, EventKind::Promoted, json!({"from": Status::Scheduled, "to": card.status}))
-        })?;
-    }
-    Ok(())
+    let wake = |card: &mut Stored<Card>| {
+        flow::enter(tx, card, QUEUE)?;
+        tx.event(card, EventKind::Promoted, json!({"from": Status::Scheduled, "to": card.status}))
+    };
+    act_on_each(tx, &due, wake).map(drop)
 }
