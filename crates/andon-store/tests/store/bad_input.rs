@@ -118,9 +118,12 @@ fn a_deadline_that_cannot_be_acted_on_is_an_incident_and_holds_up_no_other() {
         assert_eq!(world.status(&sound), Status::Ready);
         assert_says(json!(owner.ok(GetStatus::default()).incidents), &format!("contract of {root}"));
 
-        let (claimer, mut changes) = (world.member("coder"), world.store.changes());
-        assert!(claimer.try_claim(Claim::default()).is_none());
-        assert!(!changes.have_come(), "a claim that waits would never rest");
+        // PostgreSQL's listener tells of a change whenever it connects.
+        if world.database.engine() == Engine::Sqlite {
+            let mut changes = world.store.changes();
+            assert!(world.member("coder").try_claim(Claim::default()).is_none());
+            assert!(!changes.have_come(), "a claim that waits would never rest");
+        }
 
         world.database.sql("UPDATE cards SET contract = NULL");
         world.coordinate();
